@@ -1,0 +1,13 @@
+// Builds on `npm ci`, `npm pack` and installs from a git URL. A global git install comes without dev dependencies.
+import { execSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+
+const root = join(import.meta.dirname, '..');
+
+if (!existsSync(join(root, 'node_modules/esbuild'))) {
+  const env = { ...process.env, npm_config_global: 'false', npm_config_location: 'project' };
+  delete env.npm_config_prefix;
+  execSync('npm ci --include=dev --ignore-scripts', { cwd: root, env, stdio: 'inherit' });
+}
+await import('./bundle.js');
