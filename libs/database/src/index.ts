@@ -1,0 +1,5 @@
+export * from './folder-lock.js';
+export * from './migrate.js';
+export * from './pglite.js';
+export * from './port.js';
+export * from './postgres.js';

@@ -1,0 +1,26 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { packagePath } from '@fleetmeter/runtime';
+import type { Store } from './port.js';
+
+/**
+ * Applies the migrations that are due and reconciles the roles; returns the names applied. It is one transaction under
+ * a transaction's lock, since the session locks of the migration libraries do not hold behind PgBouncer.
+ */
+export function migrate(store: Store): Promise<string[]> {
+  return store.owner.transaction(async (tx) => {
+    await tx.script(`
+      SELECT pg_advisory_xact_lock(hashtext('fleetmeter schema'));
+      CREATE SCHEMA IF NOT EXISTS fm;
+      CREATE TABLE IF NOT EXISTS fm.migrations (name text PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())`);
+    const applied = await tx.query<{ name: string }>('SELECT name FROM fm.migrations');
+    const due = readdirSync(packagePath('migrations'))
+      .filter((name) => name.endsWith('.sql') && !applied.some((migration) => migration.name === name))
+      .sort();
+    for (const name of due) {
+      await tx.script(readFileSync(packagePath('migrations', name), 'utf8'));
+      await tx.query('INSERT INTO fm.migrations (name) VALUES ($1)', [name]);
+    }
+    await tx.query('SELECT fm.reconcile_roles()');
+    return due;
+  });
+}

@@ -1,0 +1,142 @@
+-- Views run with their reader's rights, so row-level security holds through them.
+-- Names are joined from the left, so that a query which does not use them does not pay for them.
+
+CREATE VIEW fleetmeter.events WITH (security_invoker) AS
+SELECT t.name AS tenant, e.id, e.revision, e.time, e.day, e.agent, e.agent_version, s.name AS session_id,
+  e.action, e.category, CASE WHEN e.inferred THEN 'inferred' ELSE 'observed' END AS fidelity, e.source,
+  e.user_id, p.display_name AS user_name, coalesce(e.team, e.people_team) AS team,
+  coalesce(e.project, 'unknown') AS project, coalesce(e.labels, '{}') AS labels,
+  e.model, e.provider, e.request_id, e.prompt_id, e.query_source, e.subagent,
+  e.tool_call_id, e.tool_name, e.mcp_server, e.decided_by,
+  e.error, e.status_code, e.exit_code, e.retries, e.duration_ms,
+  e.context_used AS context_used_tokens, e.context_limit AS context_limit_tokens, e.context_utilization,
+  e.input_tokens, e.cache_read_tokens, e.cache_write_tokens, e.cache_write_1h_tokens,
+  CASE WHEN e.cache_write_tokens > 0 THEN
+    CASE WHEN e.cache_write_1h_tokens IS NULL THEN 'unknown' ELSE 'known' END END AS cache_split,
+  e.output_tokens, e.reasoning_tokens,
+  e.cost_usd, e.reported_cost_usd, e.computed_cost_usd, e.cost_upper_bound_usd,
+  e.input_cost_usd, e.cache_read_cost_usd, e.cache_write_cost_usd, e.output_cost_usd, e.reasoning_cost_usd,
+  e.cache_savings_usd, e.is_estimate, e.notional, e.price_table_version,
+  e.lines_added, e.lines_removed, e.commits, e.pull_requests, e.edits_accepted, e.edits_rejected, e.active_ms,
+  -- The right side of || wins, so the best source comes last.
+  coalesce(e.attributes -> 'metric', '{}') || coalesce(e.attributes -> 'total', '{}')
+    || coalesce(e.attributes -> 'hook', '{}') || coalesce(e.attributes -> 'transcript', '{}')
+    || coalesce(e.attributes -> 'span', '{}') || coalesce(e.attributes -> 'plugin', '{}')
+    || coalesce(e.attributes -> 'log', '{}') AS attributes
+FROM fm.events e
+LEFT JOIN fm.tenants t ON t.id = e.tenant_id
+LEFT JOIN fm.streams s ON s.id = e.stream_id AND s.is_session
+LEFT JOIN fm.people p ON (p.tenant_id, p.user_id) = (e.tenant_id, e.user_id)
+WHERE e.counted;
+
+CREATE VIEW fleetmeter.calls WITH (security_invoker) AS
+SELECT tenant, id, time, day, agent, session_id, source, user_id, user_name, team, project, labels,
+  model, provider, request_id, prompt_id, query_source, subagent, error, status_code, retries, duration_ms,
+  context_utilization, input_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, cache_split,
+  output_tokens, reasoning_tokens, cost_usd, reported_cost_usd, computed_cost_usd, cost_upper_bound_usd,
+  cache_savings_usd, is_estimate, notional, price_table_version
+FROM fleetmeter.events
+WHERE action = 'api_call';
+
+CREATE VIEW fleetmeter.tool_calls WITH (security_invoker) AS
+SELECT tenant, id, time, day, agent, session_id, user_id, user_name, team, project, subagent, prompt_id,
+  tool_call_id, tool_name, mcp_server, action, action = 'tool.failed' AS failed, error, exit_code, duration_ms
+FROM fleetmeter.events
+WHERE action IN ('command.executed', 'file.read', 'file.modified', 'mcp.tool_invoked', 'tool.completed', 'tool.failed');
+
+CREATE VIEW fleetmeter.sessions WITH (security_invoker) AS
+SELECT t.name AS tenant, s.name AS session_id, s.agent, s.user_id, p.display_name AS user_name, s.team,
+  coalesce(s.project, 'unknown') AS project, s.first_time AS started_at, s.last_time AS last_seen_at,
+  s.last_day AS last_utc_day, s.events, s.calls, s.errors,
+  s.input_tokens, s.cache_read_tokens, s.cache_write_tokens, s.output_tokens, s.reasoning_tokens,
+  CASE WHEN s.priced > 0 THEN s.cost_usd END AS cost_usd, s.unpriced_calls,
+  s.prompts, s.tool_calls, s.tool_failures, s.lines_added, s.lines_removed, s.commits
+FROM fm.streams s
+LEFT JOIN fm.tenants t ON t.id = s.tenant_id
+LEFT JOIN fm.people p ON (p.tenant_id, p.user_id) = (s.tenant_id, s.user_id)
+WHERE s.is_session AND s.events > 0;
+
+CREATE VIEW fleetmeter.usage_hourly WITH (security_invoker) AS
+SELECT t.name AS tenant, u.hour,
+  u.agent, u.model, u.provider, u.team, u.user_id, p.display_name AS user_name,
+  coalesce(u.project, 'unknown') AS project, coalesce(u.labels, '{}') AS labels, u.subagent,
+  u.unpriced, u.is_estimate, u.notional, u.price_table_version,
+  u.calls, u.errors, u.rate_limited, u.retries, u.timed_calls, u.slow_calls, u.duration_ms,
+  u.input_tokens, u.cache_read_tokens, u.cache_write_tokens, u.output_tokens, u.reasoning_tokens, u.unpriced_calls,
+  CASE WHEN u.priced > 0 THEN u.cost_usd END AS cost_usd,
+  CASE WHEN u.reported > 0 THEN u.reported_cost_usd END AS reported_cost_usd,
+  CASE WHEN u.computed > 0 THEN u.computed_cost_usd END AS computed_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.input_cost_usd END AS input_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.cache_read_cost_usd END AS cache_read_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.cache_write_cost_usd END AS cache_write_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.output_cost_usd END AS output_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.reasoning_cost_usd END AS reasoning_cost_usd,
+  CASE WHEN u.computed > 0 THEN u.cache_savings_usd END AS cache_savings_usd
+FROM fm.usage_hourly u
+LEFT JOIN fm.tenants t ON t.id = u.tenant_id
+LEFT JOIN fm.people p ON (p.tenant_id, p.user_id) = (u.tenant_id, u.user_id)
+WHERE u.entries > 0;
+
+CREATE VIEW fleetmeter.usage_daily WITH (security_invoker) AS
+SELECT t.name AS tenant, u.day,
+  u.agent, u.model, u.provider, u.team, u.user_id, p.display_name AS user_name,
+  coalesce(u.project, 'unknown') AS project, coalesce(u.labels, '{}') AS labels, u.subagent,
+  u.unpriced, u.is_estimate, u.notional, u.price_table_version,
+  u.calls, u.errors, u.rate_limited, u.retries, u.timed_calls, u.slow_calls, u.duration_ms,
+  u.input_tokens, u.cache_read_tokens, u.cache_write_tokens, u.output_tokens, u.reasoning_tokens, u.unpriced_calls,
+  CASE WHEN u.priced > 0 THEN u.cost_usd END AS cost_usd,
+  CASE WHEN u.reported > 0 THEN u.reported_cost_usd END AS reported_cost_usd,
+  CASE WHEN u.computed > 0 THEN u.computed_cost_usd END AS computed_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.input_cost_usd END AS input_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.cache_read_cost_usd END AS cache_read_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.cache_write_cost_usd END AS cache_write_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.output_cost_usd END AS output_cost_usd,
+  CASE WHEN u.priced > 0 THEN u.reasoning_cost_usd END AS reasoning_cost_usd,
+  CASE WHEN u.computed > 0 THEN u.cache_savings_usd END AS cache_savings_usd
+FROM fm.usage_daily u
+LEFT JOIN fm.tenants t ON t.id = u.tenant_id
+LEFT JOIN fm.people p ON (p.tenant_id, p.user_id) = (u.tenant_id, u.user_id)
+WHERE u.entries > 0;
+
+CREATE VIEW fleetmeter.activity_daily WITH (security_invoker) AS
+SELECT t.name AS tenant, a.day, a.agent, a.team, a.user_id, p.display_name AS user_name,
+  coalesce(a.project, 'unknown') AS project, a.entries AS events, a.prompts, a.tool_calls, a.tool_failures,
+  a.lines_added, a.lines_removed, a.commits, a.pull_requests, a.edits_accepted, a.edits_rejected, a.active_ms
+FROM fm.activity_daily a
+LEFT JOIN fm.tenants t ON t.id = a.tenant_id
+LEFT JOIN fm.people p ON (p.tenant_id, p.user_id) = (a.tenant_id, a.user_id)
+WHERE a.entries > 0;
+
+CREATE VIEW fleetmeter.tools_daily WITH (security_invoker) AS
+SELECT t.name AS tenant, d.day, d.agent, d.team, d.tool_name, d.mcp_server,
+  d.runs, d.failures, d.timed_runs, d.duration_ms, d.allowed, d.allowed_automatically, d.denied
+FROM fm.tools_daily d
+LEFT JOIN fm.tenants t ON t.id = d.tenant_id
+WHERE d.entries > 0;
+
+-- A row per session and source; then, with no session, a row per day and agent for metrics that name none.
+CREATE VIEW fleetmeter.reconciliation WITH (security_invoker) AS
+SELECT tenant, day, agent, session_id, source, reports, reported_tokens, counted_tokens,
+  reported_tokens - counted_tokens AS difference_tokens,
+  CASE WHEN session_id IS NULL THEN greatest(reported_tokens - counted_tokens, 0) ELSE 0 END AS unattributed_tokens
+FROM (
+  SELECT t.name AS tenant, s.last_day AS day, s.agent, s.name AS session_id, source.key AS source,
+    (source.value -> 0)::bigint AS reports, (source.value -> 1)::bigint AS reported_tokens,
+    s.input_tokens + s.cache_read_tokens + s.cache_write_tokens + s.output_tokens + s.reasoning_tokens AS counted_tokens
+  FROM fm.streams s
+  LEFT JOIN fm.tenants t ON t.id = s.tenant_id
+  CROSS JOIN jsonb_each(s.by_source) AS source
+  WHERE s.is_session
+  UNION ALL
+  SELECT t.name, m.day, m.agent, NULL, 'metric', m.entries, m.tokens, (
+    SELECT coalesce(sum(u.input_tokens + u.cache_read_tokens + u.cache_write_tokens
+      + u.output_tokens + u.reasoning_tokens), 0)::bigint
+    FROM fm.usage_daily u
+    WHERE (u.tenant_id, u.day, u.agent) = (m.tenant_id, m.day, m.agent))
+  FROM fm.loose_metrics_daily m
+  LEFT JOIN fm.tenants t ON t.id = m.tenant_id
+  WHERE m.entries > 0
+) AS sources;
+
+INSERT INTO fm.rights
+SELECT 'tenant', 'fleetmeter.' || viewname, 'SELECT' FROM pg_views WHERE schemaname = 'fleetmeter';
