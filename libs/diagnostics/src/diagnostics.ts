@@ -1,0 +1,73 @@
+import type { Sql } from '@fleetmeter/database';
+import { periodic, type Logger, type Periodic } from '@fleetmeter/runtime';
+
+/**
+ * - `seen`: records of an agent reached the store; the reason is their source.
+ * - `lag`: records reached the store; the reason is how long after they were acknowledged.
+ * - `refused`: ingest turned a request down. `skipped`: a record gave no event. `warning`: a value was left out.
+ * - `dropped_attribute`: the reason is the name of an attribute that is not allowed.
+ * - `dead_lettered`, `lost`: a message could not be processed, or expired before it was.
+ */
+export type DiagnosticKind =
+  'seen' | 'lag' | 'refused' | 'skipped' | 'warning' | 'dropped_attribute' | 'dead_lettered' | 'lost';
+
+interface Note {
+  tenant_id: number;
+  kind: DiagnosticKind;
+  agent: string;
+  reason: string;
+  count: number;
+  at: number;
+}
+
+const FLUSH_MS = 2000;
+const MAX_PENDING = 10_000;
+
+/** Tells a tenant what became of its data. Notes are summed in memory and written behind, so a crash may lose a few. */
+export class Diagnostics {
+  private pending = new Map<string, Note>();
+  private readonly flushing: Periodic;
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly log: Logger,
+  ) {
+    this.flushing = periodic('writing diagnostics', FLUSH_MS, log, () => this.flush());
+  }
+
+  /** `reason` and `agent` are stored, so they are short and hold nothing private. */
+  note(tenantId: number, kind: DiagnosticKind, reason: string, count = 1, agent = ''): void {
+    this.add({ tenant_id: tenantId, kind, agent, reason, count, at: Date.now() });
+  }
+
+  async flush(): Promise<void> {
+    if (this.pending.size === 0) return;
+    const notes = [...this.pending.values()];
+    this.pending = new Map();
+    try {
+      const rows = notes.map((note) => ({ ...note, at: new Date(note.at) }));
+      await this.sql.query('SELECT fm.add_diagnostics($1::text::jsonb)', [JSON.stringify(rows)]);
+    } catch (error) {
+      for (const note of notes) this.add(note);
+      throw error;
+    }
+  }
+
+  async stop(): Promise<void> {
+    await this.flushing.stop();
+    await this.flush().catch((err: unknown) => this.log.warn({ err }, 'the last diagnostics were not written'));
+  }
+
+  private add(note: Note): void {
+    const key = `${note.tenant_id} ${note.kind} ${note.agent}\n${note.reason}`;
+    const known = this.pending.get(key);
+    if (known) {
+      known.count += note.count;
+      known.at = Math.max(known.at, note.at);
+    } else if (this.pending.size < MAX_PENDING) {
+      this.pending.set(key, { ...note, agent: storable(note.agent), reason: storable(note.reason) });
+    }
+  }
+}
+
+const storable = (text: string) => text.replaceAll('\0', '\uFFFD').toWellFormed();

@@ -1,0 +1,42 @@
+import type { Tokens } from './tokens.js';
+
+/** Money in code is a whole number of billionths of a dollar, so that sums are exact. */
+export type NanoUsd = number;
+
+export const toNanoUsd = (usd: number): NanoUsd => Math.round(usd * 1e9);
+
+export interface Usage {
+  time: number;
+  agent: string;
+  keyId: number;
+  model: string | undefined;
+  provider: string | undefined;
+  tokens: Tokens;
+  /** The part of the cache writes kept for an hour; undefined when the split is unknown. */
+  cacheWrite1h: number | undefined;
+  /** True when only a transcript gave that split, so that the reported cost was made without it. */
+  splitFromTranscript: boolean;
+  /** True for a turn's, run's or metric's sum, whose single calls are unknown. */
+  isSum: boolean;
+  reported: NanoUsd | undefined;
+}
+
+/** Undefined is unknown. */
+export interface Cost {
+  /** The tenant's chosen figure. */
+  figure: NanoUsd | undefined;
+  computed: NanoUsd | undefined;
+  /** The price with every cache write at the one-hour rate, where the split is unknown. */
+  upperBound: NanoUsd | undefined;
+  /** The figure, shared among the token types so that the parts add up to it. */
+  parts: Tokens | undefined;
+  /** What the cache reads would have cost as plain input, less what they and the writes' premium did cost. */
+  cacheSavings: NanoUsd | undefined;
+  isEstimate: boolean;
+  /** Usage on a flat-rate seat: priced, but nobody is billed for it. */
+  notional: boolean;
+  priceTableVersion: string | undefined;
+}
+
+/** Prices usage under one tenant's rates and choices. */
+export type Pricer = (usage: Usage) => Cost;

@@ -1,0 +1,6 @@
+export * from './actions.js';
+export * from './change.js';
+export * from './cost.js';
+export * from './report.js';
+export * from './tokens.js';
+export * from './erasure.js';
