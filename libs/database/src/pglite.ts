@@ -11,7 +11,9 @@ export async function openPglite(folder?: string): Promise<Store> {
         await tx.exec(preamble);
         return work({
           query: async <Row>(text: string, values?: unknown[]) => (await tx.query<Row>(text, values)).rows,
-          script: async (text) => void (await tx.exec(text)),
+          async script(text) {
+            await tx.exec(text);
+          },
           async copyIn(target, rows) {
             // PGlite's COPY reads a file, which only the login itself may do.
             const role = await tx.query<{ name: string }>('SELECT current_user AS name');

@@ -8,7 +8,9 @@ const CONNECT_TIMEOUT_MS = 5000;
 
 const transactionOn = (client: pg.PoolClient): Transaction => ({
   query: async <Row>(text: string, values?: unknown[]) => (await client.query(text, values)).rows as Row[],
-  script: async (text) => void (await client.query(text)),
+  async script(text) {
+    await client.query(text);
+  },
   copyIn: (target, rows) => finished(client.query(copyFrom(`COPY ${target} FROM STDIN`)).end(rows)),
 });
 
