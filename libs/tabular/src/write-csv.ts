@@ -1,0 +1,14 @@
+import Papa from 'papaparse';
+
+export type Cell = string | number | boolean | null | undefined;
+
+// The library's own pattern misses a formula after spaces, one with a line break in it, and the full-width signs.
+const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+
+/** Text that a spreadsheet would run gets a leading apostrophe. Numbers stay numbers, and unknown is an empty cell. */
+export function writeCsv(headers: string[], rows: Cell[][]): string {
+  // A spreadsheet set to split at semicolons or tabs starts a cell after each, inside quotes or not.
+  const defuse = (cell: Cell) => (typeof cell === 'string' ? cell.replace(/[;\t\n](?=[ "]*[=+\-@])/g, "$&'") : cell);
+  const lines = [headers, ...rows].map((row) => row.map(defuse));
+  return `${Papa.unparse(lines, { escapeFormulae: FORMULA })}\r\n`;
+}
