@@ -1,0 +1,79 @@
+import type { MatchLogic, ModelInfo } from '@pydantic/genai-prices';
+import { listSchedule } from './list-schedule.js';
+import { plainName, readModelName, type ModelName } from './model-names.js';
+import type { Schedule } from './rate-card.js';
+
+export interface PriceList {
+  /** The list's own name for a provider (`aws` for `amazon-bedrock`), else the name as given. */
+  providerId(provider: string): string;
+  /** Who sells a model when the agent names no provider. */
+  makerOf(name: ModelName): string | undefined;
+  find(name: ModelName, providerId: string | undefined): Schedule | undefined;
+}
+
+/** These run a model on the user's own machine, where its maker's price means nothing. */
+const LOCAL_RUNTIME = /ollama|lm[-_ ]?studio|llama[-_.]?cpp|vllm/;
+const MAKERS = ['anthropic', 'openai', 'google'];
+const AWS_GLOBAL = 'aws/global';
+
+/** The names in a match rule. The library takes most as prefixes or fragments; here each is a whole id. */
+function namesIn(match: MatchLogic): string[] {
+  if ('or' in match) return match.or.flatMap(namesIn);
+  if ('and' in match) return match.and.flatMap(namesIn);
+  return 'regex' in match ? [] : Object.values<string>(match);
+}
+
+function byName(models: ModelInfo[]): Map<string, ModelInfo> {
+  const index = new Map<string, ModelInfo>();
+  const claims: ((model: ModelInfo) => string[])[] = [
+    (model) => [plainName(model.id)],
+    (model) => namesIn(model.match).map(plainName),
+    (model) => readModelName(model.id.replace(/^regional\./, '')).spellings,
+  ];
+  for (const namesOf of claims) {
+    for (const model of models) {
+      for (const name of namesOf(model)) if (!index.has(name)) index.set(name, model);
+    }
+  }
+  return index;
+}
+
+async function readPriceList(): Promise<PriceList> {
+  // A megabyte of data, which only the processes that price should load. No update is asked for, so none is fetched.
+  const { findProvider, waitForUpdate } = await import('@pydantic/genai-prices');
+  const sellers = new Map<string, Map<string, ModelInfo>>();
+  for (const { id, models } of (await waitForUpdate()) ?? []) {
+    const isGlobal = (model: ModelInfo) => id === 'aws' && model.id.startsWith('global.');
+    sellers.set(id, byName(models.filter((model) => !isGlobal(model))));
+    if (id === 'aws') sellers.set(AWS_GLOBAL, byName(models.filter(isGlobal)));
+  }
+
+  const makerOf = ({ spellings }: ModelName) => findProvider({ modelId: spellings.at(-1) })?.id;
+
+  return {
+    makerOf,
+    providerId(provider) {
+      const name = provider.trim().toLowerCase();
+      // The library would take `azure.ai.openai` for OpenAI, and `google-vertex-anthropic` for Anthropic.
+      const providerId = /azure|bedrock|vertex/.exec(name)?.[0] ?? name;
+      return findProvider({ providerId })?.id ?? name;
+    },
+    find(name, providerId) {
+      const { spellings, host, isGlobal } = name;
+      if (providerId && LOCAL_RUNTIME.test(providerId)) return undefined;
+      const seller = host ?? providerId;
+      const resold = (seller && findProvider({ providerId: seller })?.fallback_model_providers) || [];
+      const own = [isGlobal ? AWS_GLOBAL : undefined, seller, ...resold];
+      for (const candidate of [...own, makerOf(name), ...MAKERS]) {
+        const models = candidate === undefined ? undefined : sellers.get(candidate);
+        const model = spellings.map((spelling) => models?.get(spelling)).find(Boolean);
+        if (model) return listSchedule(model, seller !== undefined && !own.includes(candidate));
+      }
+      return undefined;
+    },
+  };
+}
+
+let loaded: Promise<PriceList> | undefined;
+
+export const loadPriceList = (): Promise<PriceList> => (loaded ??= readPriceList());
