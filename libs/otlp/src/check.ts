@@ -1,0 +1,63 @@
+import { LIMITS, pastLimit } from './limits.js';
+import { malformed, Reader, WIRE } from './reader.js';
+import { REQUEST, TAG, type Field, type MessageType, type Signal } from './schema.js';
+
+const MAX_TAG = 2 ** 32 - 1;
+const { key: KEY, value: VALUE } = TAG.KeyValue;
+const { stringValue: STRING } = TAG.AnyValue;
+
+/** Shows that a request is well formed and within the limits, and counts its records. It builds nothing. */
+export function checkRequest(signal: Signal, bytes: Buffer): number {
+  return checkMessage(new Reader(bytes), REQUEST[signal], bytes.length, 0);
+}
+
+function checkMessage(reader: Reader, type: MessageType, end: number, nesting: number): number {
+  if (nesting > LIMITS.valueNesting + 1) throw pastLimit('too_deep');
+  let records = type.role === 'record' ? 1 : 0;
+  let attributes = 0;
+  while (reader.pos < end) {
+    const tag = reader.varint();
+    if (tag < 8 || tag > MAX_TAG) throw malformed('a field number is out of range', reader.pos);
+    const field = type.byNumber[tag >>> 3];
+    if (field && field.tag !== tag) {
+      checkPacked(reader, type, field, tag);
+    } else if (field?.message) {
+      const innerEnd = reader.delimited();
+      if (innerEnd > end) throw malformed(`${field.name} runs past the end of its ${type.name}`, reader.pos);
+      if (field.name === 'attributes') {
+        if (++attributes > LIMITS.attributesPerRecord) throw pastLimit('too_many_attributes');
+        if (skipShortTextAttribute(reader, innerEnd)) continue;
+      }
+      records += checkMessage(reader, field.message, innerEnd, field.message.role === 'value' ? nesting + 1 : nesting);
+      if (records > LIMITS.recordsPerRequest) throw pastLimit('too_many_records');
+    } else {
+      reader.skip(tag);
+    }
+  }
+  if (reader.pos > end) throw malformed(`a field runs past the end of its ${type.name}`, end);
+  return records;
+}
+
+/** Most of a request is attributes with a short key and a short string, which six bytes show to be well formed. */
+function skipShortTextAttribute(reader: Reader, end: number): boolean {
+  const { bytes, pos } = reader;
+  const value = pos + 2 + (bytes[pos + 1] ?? 0);
+  const isShortText =
+    end - pos < 0x80 &&
+    bytes[pos] === KEY &&
+    bytes[value] === VALUE &&
+    bytes[value + 1] === end - value - 2 &&
+    bytes[value + 2] === STRING &&
+    bytes[value + 3] === end - value - 4;
+  if (isShortText) reader.pos = end;
+  return isShortText;
+}
+
+/** A known field may have another wire type only as a packed list, and all of ours hold 8-byte numbers. */
+function checkPacked(reader: Reader, type: MessageType, field: Field, tag: number): void {
+  const isPacked = field.repeated && (tag & 7) === WIRE.delimited;
+  if (!isPacked) throw malformed(`${type.name}.${field.name} has the wrong wire type`, reader.pos);
+  const end = reader.delimited();
+  if ((end - reader.pos) % 8 !== 0) throw malformed(`${type.name}.${field.name} is cut short`, end);
+  reader.pos = end;
+}

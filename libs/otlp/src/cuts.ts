@@ -1,0 +1,40 @@
+import { pastLimit } from './limits.js';
+import { Writer } from './writer.js';
+
+/** How much of each string and list is kept. */
+export interface Cut {
+  stringBytes: number;
+  listItems: number;
+}
+
+/** From the mildest. Ids, names and numbers are short, so they outlast all of these. */
+const CUTS: Cut[] = [
+  { stringBytes: 65_536, listItems: Infinity },
+  { stringBytes: 16_384, listItems: Infinity },
+  { stringBytes: 1024, listItems: Infinity },
+  { stringBytes: 256, listItems: 1024 },
+  { stringBytes: 256, listItems: 64 },
+  { stringBytes: 256, listItems: 4 },
+];
+
+/** A cut beyond this lies in what the sanitizer drops anyway. */
+const SAFE_PREFIX_BYTES = 16_384;
+
+/** What stands for a string that is too long. A short prefix could end in half an address or secret, which no pattern would know. */
+export function cutString(bytes: Buffer, start: number, { stringBytes }: Cut): string {
+  if (stringBytes < SAFE_PREFIX_BYTES) return '[cut]';
+  let end = start + stringBytes;
+  // Back to the first byte of a character.
+  while (end > start && ((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
+  return bytes.toString('utf8', start, end);
+}
+
+/** What `write` gives under the mildest cut that fits. It may stop as soon as it has written too much. */
+export function cutToFit(maxBytes: number, write: (writer: Writer, cut: Cut) => void): Buffer {
+  for (const cut of CUTS) {
+    const writer = new Writer();
+    write(writer, cut);
+    if (writer.length <= maxBytes) return writer.finish();
+  }
+  throw pastLimit('record_too_large');
+}

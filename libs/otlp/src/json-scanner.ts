@@ -1,0 +1,152 @@
+import { PermanentError } from '@fleetmeter/runtime';
+import { LIMITS, pastLimit } from './limits.js';
+import { StringCache } from './string-cache.js';
+
+const code = (character: string) => character.charCodeAt(0);
+
+export const JSON_BYTE = {
+  quote: code('"'),
+  backslash: code('\\'),
+  colon: code(':'),
+  comma: code(','),
+  openObject: code('{'),
+  closeObject: code('}'),
+  openArray: code('['),
+  closeArray: code(']'),
+  null: code('n'),
+} as const;
+
+const { quote, backslash, colon, comma, openObject, closeObject, openArray, closeArray } = JSON_BYTE;
+const SPACE = code(' ');
+const END = -1;
+
+function byteSet(characters: string): Uint8Array {
+  const set = new Uint8Array(256);
+  for (const byte of Buffer.from(characters)) set[byte] = 1;
+  return set;
+}
+
+const BLANK = byteSet(' \t\r\n');
+const IN_LITERAL = byteSet('0123456789+-.Eaeflnrstu');
+const ESCAPED = byteSet('"\\/bfnrt');
+const HEX = byteSet('0123456789abcdefABCDEF');
+const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
+
+const words = new StringCache();
+
+/**
+ * A cursor over JSON bytes that accepts what `JSON.parse` does. That would build a tree of up to twenty times the
+ * body's size, round 64-bit numbers, and quote the body in its errors.
+ */
+export class JsonScanner {
+  pos: number;
+  /** Whether the string last passed has a backslash. */
+  hasEscapes = false;
+  private nesting = 0;
+
+  constructor(readonly bytes: Buffer) {
+    this.pos = BYTE_ORDER_MARK.equals(bytes.subarray(0, BYTE_ORDER_MARK.length)) ? BYTE_ORDER_MARK.length : 0;
+  }
+
+  /** Moves to the next byte that is not blank, and gives it. */
+  peek(): number {
+    let byte = this.bytes[this.pos] ?? END;
+    while (byte <= SPACE && byte !== END && BLANK[byte]) byte = this.bytes[++this.pos] ?? END;
+    return byte;
+  }
+
+  /** Enters an object or array and says whether it has an item. With `next`: `for (let more = open(); more; more = next())`. */
+  open(bracket: number): boolean {
+    if (this.peek() !== bracket) throw this.expected(bracket === openObject ? 'an object' : 'an array');
+    if (++this.nesting > LIMITS.jsonNesting) throw pastLimit('too_deep');
+    this.pos++;
+    return !this.close(bracket);
+  }
+
+  next(bracket: number): boolean {
+    if (this.close(bracket)) return false;
+    this.pass(comma, 'a comma or a closing bracket');
+    return true;
+  }
+
+  /** A member's name, and the colon after it. */
+  key(): string {
+    const key = this.string();
+    this.pass(colon, 'a colon');
+    return key;
+  }
+
+  string(): string {
+    const start = this.skipString();
+    if (!this.hasEscapes) return words.get(this.bytes, start, this.pos - 1);
+    return JSON.parse(this.bytes.toString('utf8', start - 1, this.pos)) as string;
+  }
+
+  /** Gives where the string's content starts. It ends one byte before `pos`. */
+  skipString(): number {
+    this.pass(quote, 'a string');
+    const { bytes, pos: start } = this;
+    this.hasEscapes = false;
+    for (let at = start; ;) {
+      const byte = bytes[at++] ?? END;
+      if (byte > quote && byte !== backslash) continue;
+      this.pos = at;
+      if (byte === quote) return start;
+      if (byte === backslash) at += this.escapeLength();
+      else if (byte < SPACE) throw this.expected('the end of a string');
+    }
+  }
+
+  /** A number, `true`, `false` or `null`, as it is written. */
+  literal(): string {
+    this.peek();
+    const start = this.pos;
+    while (IN_LITERAL[this.bytes[this.pos] ?? 0]) this.pos++;
+    const text = words.get(this.bytes, start, this.pos);
+    if (!LITERAL.test(text)) throw this.expected('a value');
+    return text;
+  }
+
+  skipValue(): void {
+    const first = this.peek();
+    if (first === quote) {
+      this.skipString();
+    } else if (first === openObject || first === openArray) {
+      for (let more = this.open(first); more; more = this.next(first)) {
+        if (first === openObject) this.key();
+        this.skipValue();
+      }
+    } else {
+      this.literal();
+    }
+  }
+
+  finish(): void {
+    if (this.peek() !== END) throw this.expected('the end of the body');
+  }
+
+  expected(what: string): PermanentError {
+    return new PermanentError('not_json_object', `unusable JSON at byte ${this.pos}: expected ${what}`);
+  }
+
+  private close(bracket: number): boolean {
+    if (this.peek() !== (bracket === openObject ? closeObject : closeArray)) return false;
+    this.pos++;
+    this.nesting--;
+    return true;
+  }
+
+  private pass(byte: number, what: string): void {
+    if (this.peek() !== byte) throw this.expected(what);
+    this.pos++;
+  }
+
+  private escapeLength(): number {
+    const { bytes, pos } = this;
+    this.hasEscapes = true;
+    if (ESCAPED[bytes[pos] ?? 0]) return 1;
+    if (bytes[pos] === code('u') && [1, 2, 3, 4].every((digit) => HEX[bytes[pos + digit] ?? 0])) return 5;
+    throw this.expected('an escape sequence');
+  }
+}

@@ -1,0 +1,138 @@
+const TWO_32 = 2 ** 32;
+/** Below this many bytes, a loop is cheaper than a call into the runtime. */
+const SHORT = 48;
+
+/**
+ * Writes protobuf, or any bytes, into one growing buffer. A nested message is written in place:
+ *
+ *     const mark = writer.begin(TAG.ScopeLogs.logRecords);
+ *     writer.string(TAG.LogRecord.eventName, name);
+ *     writer.end(mark);
+ *
+ * To take back what was written, set `length` to what it was before.
+ */
+export class Writer {
+  length = 0;
+  private buffer: Buffer;
+
+  constructor(capacity = 1024) {
+    this.buffer = Buffer.allocUnsafe(capacity);
+  }
+
+  /** What was written, not copied. */
+  finish(): Buffer {
+    return this.buffer.subarray(0, this.length);
+  }
+
+  /** Opens a length-delimited field, leaving one byte for its length. */
+  begin(tag: number): number {
+    this.varint(tag).byte(0);
+    return this.length;
+  }
+
+  end(mark: number): this {
+    const size = this.length - mark;
+    if (size < 0x80) {
+      this.buffer[mark - 1] = size;
+      return this;
+    }
+    const extra = Math.floor((31 - Math.clz32(size)) / 7);
+    this.reserve(extra).copyWithin(mark + extra, mark, this.length);
+    this.length = mark - 1;
+    this.varint(size).length += size;
+    return this;
+  }
+
+  string(tag: number, text: string): this {
+    const mark = this.begin(tag);
+    return this.text(text).end(mark);
+  }
+
+  bytes(tag: number, source: Uint8Array, start = 0, end = source.length): this {
+    return this.varint(tag)
+      .varint(end - start)
+      .raw(source, start, end);
+  }
+
+  /** An enum, boolean or integer of either sign. */
+  int(tag: number, value: number | bigint): this {
+    this.varint(tag);
+    if (value >= 0 && value <= Number.MAX_SAFE_INTEGER) return this.varint(Number(value));
+    let rest = BigInt.asUintN(64, BigInt(value));
+    for (; rest >= 0x80n; rest >>= 7n) this.byte(Number(rest & 0x7fn) | 0x80);
+    return this.byte(Number(rest));
+  }
+
+  double(tag: number, value: number): this {
+    this.length = this.varint(tag).reserve(8).writeDoubleLE(value, this.length);
+    return this;
+  }
+
+  fixed32(tag: number, value: number): this {
+    return this.varint(tag).word(value);
+  }
+
+  /** An integer of either sign. */
+  fixed64(tag: number, value: number | bigint): this {
+    if (typeof value === 'number') return this.fixed32(tag, value).word(Math.floor(value / TWO_32));
+    this.length = this.varint(tag).reserve(8).writeBigUInt64LE(BigInt.asUintN(64, value), this.length);
+    return this;
+  }
+
+  /** A time in milliseconds, as nanoseconds. Multiplied by halves, since the nanoseconds do not fit a number. */
+  millis(tag: number, time: number): this {
+    const low = Math.round((time % TWO_32) * 1e6);
+    return this.fixed32(tag, low).word(Math.floor(time / TWO_32) * 1e6 + Math.floor(low / TWO_32));
+  }
+
+  /** Copies bytes as they are, such as a whole field with its tag. */
+  raw(source: Uint8Array, start = 0, end = source.length): this {
+    const buffer = this.reserve(end - start);
+    if (end - start < SHORT) {
+      for (let from = start, to = this.length; from < end;) buffer[to++] = source[from++] ?? 0;
+    } else {
+      buffer.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), this.length);
+    }
+    this.length += end - start;
+    return this;
+  }
+
+  /** UTF-8 with no tag or length. */
+  text(text: string): this {
+    const isShort = text.length < SHORT;
+    const buffer = this.reserve(isShort ? text.length * 3 : Buffer.byteLength(text));
+    let ascii = 0;
+    if (isShort) {
+      for (; ascii < text.length && text.charCodeAt(ascii) < 0x80; ascii++) {
+        buffer[this.length + ascii] = text.charCodeAt(ascii);
+      }
+    }
+    this.length += ascii === text.length ? ascii : buffer.write(text, this.length);
+    return this;
+  }
+
+  varint(value: number): this {
+    let rest = value;
+    for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) this.byte((rest & 0x7f) | 0x80);
+    return this.byte(rest);
+  }
+
+  byte(value: number): this {
+    this.reserve(1)[this.length++] = value;
+    return this;
+  }
+
+  private word(value: number): this {
+    this.length = this.reserve(4).writeUInt32LE(value >>> 0, this.length);
+    return this;
+  }
+
+  private reserve(count: number): Buffer {
+    if (this.length + count > this.buffer.length) {
+      const larger = Buffer.allocUnsafe(Math.max(this.buffer.length * 2, this.length + count + 1024));
+      this.buffer.copy(larger, 0, 0, this.length);
+      this.buffer = larger;
+    }
+    return this.buffer;
+  }
+}
