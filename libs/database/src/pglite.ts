@@ -1,10 +1,13 @@
 import { PARSERS, storeOn } from './engine.js';
 import type { Store } from './port.js';
 
-/** Without a folder the database lives in memory. PGlite does not lock its folder: hold `lockFolder` first. */
-export async function openPglite(folder?: string): Promise<Store> {
+/**
+ * Without a folder the database lives in memory; `image` is a dumped data folder to start from.
+ * PGlite does not lock its folder: hold `lockFolder` first.
+ */
+export async function openPglite(folder?: string, image?: Blob): Promise<Store> {
   const { PGlite } = await import('@electric-sql/pglite');
-  const pglite = await PGlite.create({ dataDir: folder, parsers: PARSERS });
+  const pglite = await PGlite.create({ dataDir: folder, loadDataDir: image, parsers: PARSERS });
   return storeOn({
     transaction: (preamble, work) =>
       pglite.transaction(async (tx) => {

@@ -1,4 +1,4 @@
-import { pino, type Logger } from 'pino';
+import { pino, type DestinationStream, type Logger } from 'pino';
 import { codeOf, messageOf } from './errors.js';
 
 export type { Logger };
@@ -11,7 +11,10 @@ const withoutPayload = (error: unknown) => ({
 });
 
 /** JSON lines on standard error; standard output is for people. */
-export const createLogger = (level: string): Logger =>
+export const createLogger = (
+  level: string,
+  destination: DestinationStream = pino.destination({ fd: 2, sync: true }),
+): Logger =>
   pino(
     {
       level,
@@ -20,5 +23,5 @@ export const createLogger = (level: string): Logger =>
       formatters: { level: (label) => ({ level: label }) },
       serializers: { err: withoutPayload },
     },
-    pino.destination({ fd: 2, sync: true }),
+    destination,
   );

@@ -1,0 +1,5 @@
+export * from './cache.js';
+export * from './ports.js';
+export * from './servers.js';
+export * from './stores.js';
+export * from './telemetry.js';
