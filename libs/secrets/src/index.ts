@@ -1,2 +1,3 @@
+export * from './embedded.js';
 export * from './keyring.js';
 export * from './purposes.js';

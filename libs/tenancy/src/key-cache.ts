@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Sql } from '@fleetmeter/database';
+import { periodic, type Logger, type Periodic } from '@fleetmeter/runtime';
+import pTimeout from 'p-timeout';
+import { digestOf, looksLikeKey } from './key-text.js';
+import { noteKeyUse, type KeyScope } from './keys.js';
+
+export interface AuthenticatedKey {
+  id: number;
+  tenantId: number;
+  scope: KeyScope;
+  team: string | null;
+  /** A pseudonym. */
+  userId: string | null;
+  /** The tenant's rate limit, here so that it too is known while Postgres is away. */
+  recordsPerSecond: number | null;
+}
+
+interface KeyRow extends Omit<AuthenticatedKey, 'recordsPerSecond'> {
+  digest: string;
+  endsAt: Date | null;
+  revoked: boolean;
+}
+
+const REFRESH_MS = 5000;
+/** However many unknown keys arrive, the database is asked at most once in this time. */
+const REFRESH_GAP_MS = 200;
+/** A connection that went silent must not hold up revocations until TCP gives up on it. */
+const QUERY_TIMEOUT_MS = 7000;
+
+const TENANTS = `SELECT id, settings -> 'records_per_second' AS rate,
+  (SELECT coalesce(max(revision), 0) FROM fm.keys) AS revision FROM fm.tenants`;
+const KEYS_AFTER = `SELECT id, tenant_id AS "tenantId", scope, team, user_id AS "userId", digest,
+  expires_at AS "endsAt", revoked_at IS NOT NULL AS revoked FROM fm.keys WHERE revision > $1`;
+
+/** Every live key, in memory, so that all of them work while Postgres is away. A refresh reads only what changed. */
+export class KeyCache {
+  private readonly keys = new Map<string, KeyRow>();
+  private rates = new Map<number, number | null>();
+  private revision = 0;
+  private loaded = false;
+  private readonly used = new Set<number>();
+  private latestRefresh: Promise<unknown> = Promise.resolve();
+  private nextRefresh: Promise<void> | undefined;
+  private readonly loops: Periodic[];
+
+  /** Loads in the background until stopped. */
+  constructor(
+    private readonly sql: Sql,
+    private readonly log: Logger,
+    refreshMs = REFRESH_MS,
+  ) {
+    this.loops = [
+      periodic('reading keys', refreshMs, log, () => this.refresh()),
+      periodic('noting the use of keys', refreshMs, log, () => this.noteUse()),
+    ];
+  }
+
+  /** Whether the keys have been read at least once. */
+  ready(): boolean {
+    return this.loaded;
+  }
+
+  /**
+   * Undefined for a wrong, expired or revoked key; the caller checks the scope. A key works the moment it is issued.
+   * Throws when the key is unknown and Postgres cannot say whether it is new.
+   */
+  async authenticate(token: string): Promise<AuthenticatedKey | undefined> {
+    if (!looksLikeKey(token)) return undefined;
+    const digest = digestOf(token);
+    const known = this.keys.get(digest);
+    if (!known || !this.rates.has(known.tenantId)) await this.refresh();
+    const key = this.keys.get(digest);
+    const recordsPerSecond = key && this.rates.get(key.tenantId);
+    if (!key || recordsPerSecond === undefined) return undefined;
+    if (key.endsAt && key.endsAt.getTime() <= Date.now()) return undefined;
+    this.used.add(key.id);
+    const { id, tenantId, scope, team, userId } = key;
+    return { id, tenantId, scope, team, userId, recordsPerSecond };
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.loops.map((loop) => loop.stop()));
+    await this.noteUse().catch((err: unknown) => this.log.warn({ err }, 'the last use of some keys was not noted'));
+  }
+
+  /** Waits for a read that starts after this call. All who ask before it starts share it. */
+  private refresh(): Promise<void> {
+    if (this.nextRefresh) return this.nextRefresh;
+    const refresh = this.latestRefresh.then(() => {
+      this.nextRefresh = undefined;
+      return this.read();
+    });
+    this.latestRefresh = refresh.catch(() => undefined).then(() => sleep(REFRESH_GAP_MS));
+    return (this.nextRefresh = refresh);
+  }
+
+  private query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    const message = 'Postgres did not answer in time';
+    return pTimeout(this.sql.query<Row>(text, values), { milliseconds: QUERY_TIMEOUT_MS, message });
+  }
+
+  private async read(): Promise<void> {
+    const tenants = await this.query<{ id: number; rate: number | null; revision: number }>(TENANTS);
+    const revision = tenants[0]?.revision ?? 0;
+    if (revision !== this.revision) {
+      // It falls when a backup is restored, or when the latest key's tenant is deleted.
+      const fell = revision < this.revision;
+      const changed = await this.query<KeyRow>(KEYS_AFTER, [fell ? 0 : this.revision]);
+      if (fell) this.keys.clear();
+      for (const key of changed) {
+        if (key.revoked) this.keys.delete(key.digest);
+        else this.keys.set(key.digest, key);
+      }
+      this.revision = revision;
+    }
+    this.rates = new Map(tenants.map(({ id, rate }) => [id, rate]));
+    this.loaded = true;
+  }
+
+  private async noteUse(): Promise<void> {
+    if (this.used.size === 0) return;
+    const ids = [...this.used];
+    await noteKeyUse(this.sql, ids);
+    for (const id of ids) this.used.delete(id);
+  }
+}
