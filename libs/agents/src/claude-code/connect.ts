@@ -1,0 +1,84 @@
+import {
+  bearer,
+  HOOK_TIMEOUT_SECONDS,
+  onEvents,
+  postCommand,
+  systemFolder,
+  under,
+  type Connector,
+  type Setting,
+  type Target,
+} from '../connector.js';
+
+const HTTP_HOOKS = [
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'SubagentStart',
+  'SubagentStop',
+  'Stop',
+  'SessionEnd',
+];
+
+/** A signal's own setting beats the general one, so one left over would send the key to another collector. */
+const OVERRIDES = ['LOGS', 'METRICS', 'TRACES'].flatMap((signal) =>
+  ['ENDPOINT', 'HEADERS', 'PROTOCOL'].map((name) => `OTEL_EXPORTER_OTLP_${signal}_${name}`),
+);
+
+function telemetry(target: Target): Setting[] {
+  return under('env', {
+    CLAUDE_CODE_ENABLE_TELEMETRY: '1',
+    // Only spans tell reasoning from output.
+    CLAUDE_CODE_ENHANCED_TELEMETRY_BETA: '1',
+    OTEL_LOGS_EXPORTER: 'otlp',
+    OTEL_METRICS_EXPORTER: 'otlp',
+    OTEL_TRACES_EXPORTER: 'otlp',
+    OTEL_EXPORTER_OTLP_PROTOCOL: 'http/protobuf',
+    OTEL_EXPORTER_OTLP_ENDPOINT: target.url,
+    OTEL_EXPORTER_OTLP_HEADERS: `Authorization=${bearer(target)}`,
+    ...Object.fromEntries(OVERRIDES.map((name) => [name, undefined])),
+    ...(target.content && { OTEL_LOG_USER_PROMPTS: '1', OTEL_LOG_TOOL_DETAILS: '1', OTEL_LOG_TOOL_CONTENT: '1' }),
+  });
+}
+
+function labels({ team, user }: Target): Setting[] {
+  const pairs = [team && `team=${encodeURIComponent(team)}`, user && `user.email=${encodeURIComponent(user)}`];
+  const value = pairs.filter(Boolean).join(',');
+  return value ? [{ path: ['env', 'OTEL_RESOURCE_ATTRIBUTES'], value, merge: 'pairs' }] : [];
+}
+
+function hooks(target: Target): Setting[] {
+  const timeout = HOOK_TIMEOUT_SECONDS;
+  const url = `${target.url}/v1/hooks/claude-code`;
+  return [
+    // An http hook is not run for SessionStart.
+    ...onEvents(['SessionStart'], { type: 'command', command: postCommand(target, 'claude-code'), timeout }),
+    ...onEvents(HTTP_HOOKS, { type: 'http', url, headers: { Authorization: bearer(target) }, timeout }),
+  ];
+}
+
+function settingsFile(target: Target): string {
+  if (!target.fleet) return `${target.env.CLAUDE_CONFIG_DIR ?? `${target.home}/.claude`}/settings.json`;
+  if (target.platform === 'win32') return 'C:/Program Files/ClaudeCode/managed-settings.json';
+  return `${systemFolder(target, 'claude-code', 'ClaudeCode')}/managed-settings.json`;
+}
+
+export const connector: Connector = {
+  carriesLabels: true,
+  managed: true,
+  transcripts: true,
+  changes: (target) => [
+    {
+      kind: 'json',
+      path: settingsFile(target),
+      settings: [
+        ...telemetry(target),
+        ...labels(target),
+        ...(target.hooks ? hooks(target) : []),
+        ...(target.meter ? onEvents(['Stop'], { type: 'command', command: target.meter, timeout: 15 }) : []),
+      ],
+    },
+  ],
+};

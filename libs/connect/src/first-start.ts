@@ -1,0 +1,28 @@
+export interface Listener {
+  httpUrl: string;
+  grpcUrl: string;
+  key: string;
+}
+
+/** What a new server prints: enough to connect the two most used agents by pasting. */
+export function firstStartText({ httpUrl, grpcUrl, key }: Listener): string {
+  return `Your ingest key, shown only this once: ${key}
+
+Connect an agent with one command ("fleetmeter connect --help" lists them):
+
+  fleetmeter connect claude-code --write --ingest-url ${httpUrl} --key ${key}
+
+Or, for Claude Code, paste this into its shell:
+
+  export CLAUDE_CODE_ENABLE_TELEMETRY=1 OTEL_LOGS_EXPORTER=otlp OTEL_METRICS_EXPORTER=otlp
+  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf OTEL_EXPORTER_OTLP_ENDPOINT=${httpUrl}
+  export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer ${key}"
+
+For Codex, paste this into ~/.codex/config.toml:
+
+  [otel]
+  exporter = { otlp-http = { endpoint = "${httpUrl}/v1/logs", protocol = "binary", headers = { Authorization = "Bearer ${key}" } } }
+
+OTLP over gRPC is at ${grpcUrl}. If nothing arrives, run "fleetmeter doctor".
+`;
+}
