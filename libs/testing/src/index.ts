@@ -3,3 +3,4 @@ export * from './ports.js';
 export * from './servers.js';
 export * from './stores.js';
 export * from './telemetry.js';
+export * from './console.js';

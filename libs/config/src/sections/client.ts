@@ -1,1 +1,14 @@
-export const client = {};
+import { z } from 'zod';
+import { text } from '../setting.js';
+
+export const client = {
+  FLEETMETER_API_URL: z
+    .url({ protocol: /^https?$/, error: 'must be a URL such as https://fleetmeter.example.com:4380' })
+    .optional()
+    .describe('Where commands find the API. Unset: this machine, at `FLEETMETER_API_PORT`.'),
+  FLEETMETER_API_KEY: text()
+    .trim()
+    .optional()
+    .describe("A tenant's read or admin key. Unset: `FLEETMETER_ADMIN_TOKEN`, or the one in the data folder."),
+  FLEETMETER_TENANT: text().optional().describe('The default of `--tenant`. Unset: the only tenant in reach.'),
+};

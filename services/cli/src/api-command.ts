@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import type { ApiClient } from './client.js';
+
+export interface ApiOptions {
+  json?: boolean;
+  tenant?: string;
+}
+
+export const apiCommand = (parent: Command, usage: string, description: string): Command =>
+  parent.command(usage).description(description).option('--json', 'print the answer as JSON');
+
+export const tenantCommand = (parent: Command, usage: string, description: string): Command =>
+  apiCommand(parent, usage, description).option('-t, --tenant <name>', 'the tenant (default: the only one in reach)');
+
+/** Loads the client only when a command needs it, so that hooks and `--help` start quickly. */
+export async function openApi(options: ApiOptions): Promise<ApiClient> {
+  const { ApiClient } = await import('./client.js');
+  return new ApiClient(options);
+}

@@ -1,0 +1,107 @@
+import { isIPv6 } from 'node:net';
+import { readConfig, type Config } from '@fleetmeter/config';
+import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
+import { embeddedSecretPath, readEmbeddedSecret } from '@fleetmeter/secrets';
+import type { ApiOptions } from './api-command.js';
+import { formatTable, type Column } from './output.js';
+
+type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+
+interface Input {
+  /** Undefined values are left out. */
+  query?: Record<string, string | number | boolean | undefined>;
+  /** Bytes go as they are, anything else as JSON. */
+  body?: unknown;
+}
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+function localUrl({ FLEETMETER_HOST: bound, FLEETMETER_API_PORT: port, FLEETMETER_TLS_CERT_FILE: tls }: Config) {
+  const host = bound === '0.0.0.0' || bound === '::' ? '127.0.0.1' : bound;
+  return `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+function tokenOf(config: Config): string {
+  const given = config.FLEETMETER_API_KEY ?? config.FLEETMETER_ADMIN_TOKEN;
+  if (given) return given;
+  const advice = "set FLEETMETER_API_KEY to a tenant's key, or FLEETMETER_ADMIN_TOKEN";
+  // The data folder's token is for the server on this machine, and is sent to no other.
+  if (config.FLEETMETER_API_URL && !LOOPBACK.test(new URL(config.FLEETMETER_API_URL).hostname)) {
+    throw new UserError(advice);
+  }
+  const kept = readEmbeddedSecret(config, 'admin-token');
+  if (kept) return kept;
+  const path = embeddedSecretPath(config, 'admin-token');
+  throw new UserError(`there is no admin token in ${path}: start \`fleetmeter serve\` first, or ${advice}`);
+}
+
+function refusalOf(response: Response, text: string): UserError {
+  const isJson = response.headers.get('content-type')?.includes('json');
+  const { error } = (isJson ? JSON.parse(text) : {}) as { error?: unknown };
+  if (typeof error === 'string') return new UserError(error);
+  return new UserError(`${new URL(response.url).origin} answered ${response.status}; is it Fleetmeter's API?`);
+}
+
+export class ApiClient {
+  readonly url: string;
+  private readonly token: string;
+  private tenantFound: string | undefined;
+
+  constructor(
+    private readonly options: ApiOptions,
+    readonly config = readConfig(),
+  ) {
+    this.url = (config.FLEETMETER_API_URL ?? localUrl(config)).replace(/\/+$/, '');
+    this.token = tokenOf(config);
+    if (/[^ -~]/.test(this.token)) throw new UserError('the key holds a line break or a character that is not ASCII');
+    this.tenantFound = options.tenant ?? config.FLEETMETER_TENANT;
+  }
+
+  /** Gives the answer's JSON, or its text where it is not JSON. A refusal throws, in the server's words. */
+  async call<Answer>(method: Method, path: string, { query = {}, body }: Input = {}): Promise<Answer> {
+    const url = new URL(this.url + path);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    const isFile = body instanceof Uint8Array;
+    const type = body !== undefined && { 'content-type': isFile ? 'application/octet-stream' : 'application/json' };
+    const unreachable = (error: unknown): never => {
+      const cause = (error as Error).cause ?? error;
+      const why = codeOf(cause) ?? messageOf(cause);
+      throw new UserError(`cannot reach the API at ${this.url} (${why}); is the server up, and FLEETMETER_API_URL right?`);
+    };
+    const response = await fetch(url, {
+      method,
+      headers: { authorization: `Bearer ${this.token}`, ...type },
+      body: isFile ? body : JSON.stringify(body),
+      redirect: 'manual',
+    }).catch(unreachable);
+    const text = await response.text().catch(unreachable);
+    if (!response.ok) throw refusalOf(response, text);
+    return (response.headers.get('content-type')?.includes('json') ? JSON.parse(text) : text) as Answer;
+  }
+
+  /** A call under `/api/tenants/<name>`. */
+  async tenantCall<Answer>(method: Method, path: string, input?: Input): Promise<Answer> {
+    return this.call(method, `/api/tenants/${encodeURIComponent(await this.tenantName())}${path}`, input);
+  }
+
+  async tenantName(): Promise<string> {
+    if (this.tenantFound) return this.tenantFound;
+    const { tenants } = await this.call<{ tenants: string[] }>('GET', '/api/whoami');
+    const [only, other] = tenants;
+    if (!only) throw new UserError('there is no tenant yet: run `fleetmeter tenant create <name>`');
+    if (other) throw new UserError(`choose a tenant with --tenant or FLEETMETER_TENANT: ${tenants.join(', ')}`);
+    return (this.tenantFound = only);
+  }
+
+  /** Prints the answer with `--json`, and otherwise the text for people. */
+  print(answer: unknown, forPeople: string): void {
+    console.log(this.options.json ? JSON.stringify(answer, null, 2) : forPeople);
+  }
+
+  printRows<Row extends object>(answer: { rows: Row[] }, columns: Column<Row>[], whenEmpty: string): void {
+    const needsTable = !this.options.json && answer.rows.length > 0;
+    this.print(answer, needsTable ? formatTable(answer.rows, columns) : whenEmpty);
+  }
+}

@@ -1,0 +1,50 @@
+import { codeOf, messageOf, UserError, type Logger, type UserErrorKind } from '@fleetmeter/runtime';
+import { HttpException, type ExceptionFilter } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+
+export const ApiError = z.object({
+  error: z.string().describe('What is wrong, for people.'),
+  code: z.enum(['invalid', 'unauthenticated', 'forbidden', 'not_found', 'conflict', 'unavailable', 'internal']),
+});
+type Answer = [status: number, code: z.infer<typeof ApiError>['code'], message: string];
+
+const STATUS_OF: Record<UserErrorKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+};
+
+/** Postgres's codes for a NUL character, which its text cannot hold. */
+const UNSTORABLE = /^(22021|22P05)$/;
+/** A socket's errors, and Postgres's for connections, deadlocks, resources and shutdown. */
+const PASSING = /^(E[A-Z_]+$|08|40|53|57P)/;
+
+function answerTo(error: unknown, request: FastifyRequest): Answer {
+  if (error instanceof UserError) return [STATUS_OF[error.kind], error.kind, error.message];
+  const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
+  if (status === 404) return [404, 'not_found', 'there is no such call; /api/openapi.json lists them'];
+  if (status === 413) return [413, 'invalid', `the body is larger than ${request.routeOptions.bodyLimit / 2 ** 20} MiB`];
+  if (status && status < 500) return [status, 'invalid', messageOf(error)];
+  const code = codeOf(error) ?? '';
+  if (UNSTORABLE.test(code)) return [400, 'invalid', 'the input holds a NUL character'];
+  // The driver gives no code to a connection that timed out or was cut.
+  if (PASSING.test(code) || /^Connection terminated|when trying to connect$/.test(messageOf(error))) {
+    return [503, 'unavailable', 'the database is not answering; try again'];
+  }
+  return [500, 'internal', "the call failed; the server's log says why"];
+}
+
+export const errorFilter = (log: Logger): ExceptionFilter => ({
+  catch(err: unknown, host) {
+    const request = host.switchToHttp().getRequest<FastifyRequest>();
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
+    const [status, code, error] = answerTo(err, request);
+    // The route's pattern, since a URL may hold an e-mail.
+    if (status >= 500) log.error({ err, method: request.method, route: request.routeOptions.url }, 'an API call failed');
+    if (status === 401) reply.header('www-authenticate', 'Bearer');
+    void reply.status(status).type('application/json').send({ error, code });
+  },
+});

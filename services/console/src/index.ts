@@ -1,0 +1,3 @@
+export { openApiDocument, openApiPath, WHO_MAY } from './api/openapi.js';
+export { ROUTES } from './api/route.js';
+export { start } from './start.js';

@@ -1,0 +1,4 @@
+import type { ApplySection } from '@fleetmeter/tenancy';
+
+/** The lists that a tenant may have in the tenants file. */
+export const APPLY_SECTIONS: ApplySection[] = [];
