@@ -1,0 +1,69 @@
+import type { Sql } from '@fleetmeter/database';
+
+/** A threshold that has been reached, or is forecast to be, and has no alert yet. */
+export interface Crossing {
+  kind: 'threshold' | 'forecast';
+  scope: 'tenant' | 'team' | 'user' | 'session';
+  team: string | null;
+  user_id: string | null;
+  session_id: string | null;
+  period: 'day' | 'month' | 'session';
+  period_start: string | null;
+  threshold: number;
+  amount_usd: number;
+  spent_usd: number;
+  forecast_usd?: number | null;
+  forecast_passed_on?: string | null;
+}
+
+/** A forecast is shown from the first day, and raises an alert only once it rests on a whole week. */
+const FORECAST_BASIS_DAYS = 7;
+
+/** In the given periods that hold `day`, under the budgets made before `madeBefore`. */
+export const periodCrossings = (
+  sql: Sql,
+  tenantId: number,
+  { day, periods, madeBefore }: { day: string; periods: string[]; madeBefore?: Date },
+): Promise<Crossing[]> =>
+  sql.query(
+    `SELECT c.kind, s.scope, s.team, s.user_id, NULL AS session_id, s.period, s.period_start, c.threshold,
+       s.amount_usd, s.spent_usd, s.forecast_usd, s.forecast_passed_on
+     FROM fm.budget_status($1, $2, $3) s
+     CROSS JOIN LATERAL (
+       SELECT 'threshold' AS kind, threshold FROM unnest(s.thresholds) AS threshold
+       WHERE 100 * s.spent_usd >= threshold * s.amount_usd
+       UNION ALL
+       SELECT 'forecast', 100
+       WHERE $4::timestamptz IS NULL AND s.forecast_passed_on IS NOT NULL
+         AND s.forecast_basis_days >= ${FORECAST_BASIS_DAYS}) c
+     WHERE ($4 IS NULL OR (SELECT created_at < $4 FROM fm.budgets WHERE id = s.budget_id))
+       AND NOT EXISTS (
+         SELECT FROM fm.alerts a
+         WHERE (a.tenant_id, a.period, a.period_start, a.scope, a.subject, a.kind, a.amount_usd, a.threshold)
+           = ($1, s.period, s.period_start, s.scope, coalesce(s.user_id, s.team, ''), c.kind, s.amount_usd, c.threshold)
+         -- This keeps it one look-up per crossing, however few alerts the planner expects.
+         OFFSET 0)
+     ORDER BY s.budget_id, s.team, s.user_id, c.kind DESC, c.threshold`,
+    [tenantId, day, periods, madeBefore?.toISOString() ?? null],
+  );
+
+/** Among the sessions active since `utcDay`. Older ones, as a backfill brings them, are past stopping. */
+export const sessionCrossings = (sql: Sql, tenantId: number, utcDay: string): Promise<Crossing[]> =>
+  sql.query(
+    `WITH ceiling AS MATERIALIZED (
+       SELECT amount_usd, threshold, amount_usd * threshold / 100 AS reached_at
+       FROM fm.budgets, unnest(thresholds) AS threshold WHERE tenant_id = $1 AND scope = 'session')
+     SELECT 'threshold' AS kind, 'session' AS scope, s.team, s.user_id, s.name AS session_id, 'session' AS period,
+       NULL AS period_start, c.threshold, c.amount_usd, s.cost_usd AS spent_usd
+     FROM fm.streams s JOIN ceiling c ON s.cost_usd >= c.reached_at
+     WHERE s.tenant_id = $1 AND s.last_day >= $2 AND s.is_session
+       AND s.cost_usd >= (SELECT min(reached_at) FROM ceiling)
+       AND NOT EXISTS (
+         SELECT FROM fm.alerts a
+         WHERE a.period_start IS NULL
+           AND (a.tenant_id, a.period, a.scope, a.subject, a.kind, a.amount_usd, a.threshold)
+             = ($1, 'session', 'session', s.name COLLATE "default", 'threshold', c.amount_usd, c.threshold)
+         OFFSET 0)
+     ORDER BY s.id, c.threshold`,
+    [tenantId, utcDay],
+  );

@@ -1,0 +1,5 @@
+export * from './alerts.js';
+export * from './budget.js';
+export * from './budget-store.js';
+export * from './check.js';
+export * from './status.js';

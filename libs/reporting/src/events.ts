@@ -1,0 +1,43 @@
+import type { Sql } from '@fleetmeter/database';
+import { z } from 'zod';
+import { FILTERS, matching, RANGE, Repeated, Text } from './filters.js';
+import { pageOf, PAGING, readPlace, timeAsText, TimeText, type Page, type Placed } from './paging.js';
+import { narrowToSession } from './session-span.js';
+import { allOf, Parameters } from './statement.js';
+import { readRange, within } from './time-range.js';
+
+export const EventsQuery = z.strictObject({
+  session: Text.optional(),
+  action: Repeated,
+  category: Repeated,
+  order: z.enum(['oldest', 'newest']).default('oldest').describe('Which come first.'),
+  ...RANGE,
+  ...FILTERS,
+  ...PAGING,
+});
+
+/** A row of the `events` view. */
+export type EventRow = Record<string, unknown>;
+
+export async function listEvents(sql: Sql, zone: string, query: z.output<typeof EventsQuery>): Promise<Page<EventRow>> {
+  const place = readPlace(query.after, z.tuple([TimeText, z.guid()]));
+  const range = await narrowToSession(sql, readRange(query, zone), query.session);
+  const parameters = new Parameters();
+  const conditions = [...within('time', range, parameters), ...matching(query, parameters)];
+  if (query.session) conditions.push(`session_id = ${parameters.add(query.session, 'text')}`);
+  for (const column of ['action', 'category'] as const) {
+    if (query[column].length > 0) conditions.push(`${column} = ANY (${parameters.add(query[column], 'text[]')})`);
+  }
+  const [beyond, direction] = query.order === 'oldest' ? ['>', 'ASC'] : ['<', 'DESC'];
+  if (place) {
+    const time = parameters.add(place[0], 'text::timestamptz');
+    // The plain comparison is the one that prunes partitions.
+    conditions.push(`time ${beyond}= ${time}`, `(time, id) ${beyond} (${time}, ${parameters.add(place[1], 'uuid')})`);
+  }
+  const found = await sql.query<Placed<EventRow>>(
+    `SELECT *, ARRAY[${timeAsText('time')}, id::text] AS place FROM fleetmeter.events
+     WHERE ${allOf(conditions)} ORDER BY time ${direction}, id ${direction} LIMIT ${query.limit + 1}`,
+    parameters.values,
+  );
+  return pageOf(found, query.limit);
+}
