@@ -1,5 +1,6 @@
-import type { Report, Source } from '@fleetmeter/events';
+import type { Action, Report, Source } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord, Value } from '@fleetmeter/otlp';
+import type { Fields } from './fields.js';
 
 /**
  * - `plain`: an id, name, enum, time, number or boolean. Kept at every level.
@@ -45,12 +46,38 @@ export interface HookRecord extends Admission {
   attributes: Attributes;
 }
 
-/** What a tenant should hear of: a value that was left out, or a record that gave no event. */
-export type Notify = (kind: 'warning' | 'skipped', reason: string) => void;
+/**
+ * What an adapter makes of a record. Left out, the source, session and time are the record's own and the fidelity is
+ * `observed`. Numbers are checked afterwards, so they are given as they were read.
+ */
+export interface Draft extends Partial<Omit<Report, 'agent' | 'action' | 'key'>> {
+  action: Action;
+  /**
+   * Plain fields that tell the record from others of the same name and instant. For a metric they name the series,
+   * whose points of one export are added up; for a hook, which may have no time, they are all that identifies it.
+   */
+  key?: string;
+}
+
+/** An agent's row in the generated table of what each one reveals. */
+export interface Coverage {
+  title: string;
+  /** The release whose recordings the adapter is tested on. */
+  version: string;
+  paths: string;
+  tokens: string;
+  cost: string;
+  person: string;
+  results: string;
+  cannot: string[];
+}
 
 /** All that is particular to one agent's telemetry. Pure: no I/O and no clock. */
 export interface Adapter {
   id: string;
+  /** Serves many services: each keeps its own name, and their records need no session. */
+  generic?: true;
+  coverage?: Coverage;
   /** Takes a service, harness or hook route name, trimmed and in lower case. */
   recognizes(name: string): boolean;
   /** Every attribute read, on records or resources, beyond the common ones. A key ending in `*` is a prefix. */
@@ -59,6 +86,6 @@ export interface Adapter {
   admit(record: RawRecord, hash: Hasher): Admission | undefined;
   /** Runs in the sanitizer, on one JSON object posted to the agent's hook route. */
   readHook?(payload: Record<string, unknown>, hash: Hasher): HookRecord[];
-  /** Runs in normalize, on the sanitized records of one resource. */
-  report(records: TelemetryRecord[], notify: Notify): Report[];
+  /** Runs in normalize, on each OTLP record that was admitted, under the name that `admit` gave it. */
+  report(record: TelemetryRecord, fields: Fields): Draft | Draft[] | undefined;
 }

@@ -1,1 +1,4 @@
 export * from './adapter.js';
+export * from './common.js';
+export * from './registry.js';
+export * from './reports.js';

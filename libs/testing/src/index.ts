@@ -4,3 +4,4 @@ export * from './servers.js';
 export * from './stores.js';
 export * from './telemetry.js';
 export * from './console.js';
+export * from './recordings.js';

@@ -1,0 +1,2 @@
+// One line for each agent.
+export { factoryDroid } from './factory-droid/adapter.js';

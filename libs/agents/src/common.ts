@@ -1,0 +1,49 @@
+import { DERIVED_PREFIX, type Adapter, type AttributeClass } from './adapter.js';
+
+// In each list of keys, the first that is present wins.
+export const AGENT_NAME_KEYS = ['harness.name', 'service.name'];
+export const SESSION_KEYS = [
+  'gen_ai.conversation.id',
+  'conversation.id',
+  'session.id',
+  'ai.telemetry.metadata.sessionId',
+];
+export const USER_KEYS = ['user.email', 'user.account_uuid', 'user.id', 'ai.telemetry.metadata.userId'];
+export const WORKING_DIRECTORY_KEYS = ['cwd'];
+
+/** What the sanitizer resolved, on a record or its resource. */
+export const AGENT_ATTRIBUTE = `${DERIVED_PREFIX}agent`;
+export const USER_ATTRIBUTE = `${DERIVED_PREFIX}user`;
+export const PROJECT_ATTRIBUTE = `${DERIVED_PREFIX}project`;
+
+export type Declarations = Record<string, AttributeClass>;
+
+/** Declares attributes by class, each list separated by white space. */
+export const declare = (lists: Partial<Record<AttributeClass, string>>): Declarations =>
+  Object.fromEntries(
+    (Object.entries(lists) as [AttributeClass, string][]).flatMap(([kind, list]) =>
+      list
+        .trim()
+        .split(/\s+/)
+        .map((key) => [key, kind]),
+    ),
+  );
+
+/** Holds for every agent. An exact key outranks a prefix. */
+export const COMMON_ATTRIBUTES = declare({
+  plain: `${AGENT_NAME_KEYS.join(' ')} ${SESSION_KEYS.join(' ')} service.version event.name event.timestamp
+    gen_ai.prompt.name error.type`,
+  person: 'user.email user.account_uuid',
+  identity: 'user.id user.account_id organization.id ai.telemetry.metadata.userId enduser.id host.name',
+  detail: `cwd command process.command_line file.path file_path error error.message
+    vcs.repository.url vcs.branch.name git.branch`,
+  content: `prompt prompt_text user_prompt input.prompt copilot_chat.user_request request_text response response_text
+    tool_input tool_output tool_result tool_parameters tool_response function_args arguments output diff
+    ai.prompt* ai.response.text ai.response.toolCalls ai.response.object ai.response.reasoning*
+    ai.toolCall.args ai.toolCall.result llm.prompts llm.completions
+    gen_ai.prompt* gen_ai.completion* gen_ai.input.messages* gen_ai.output.messages* gen_ai.system_instructions*
+    gen_ai.tool.call.arguments gen_ai.tool.call.result gen_ai.retrieval.*`,
+});
+
+/** The sanitizer's allowlist for one agent. */
+export const declaredAttributes = (adapter: Adapter): Declarations => ({ ...COMMON_ATTRIBUTES, ...adapter.attributes });

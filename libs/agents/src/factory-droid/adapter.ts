@@ -1,0 +1,17 @@
+import type { Adapter } from '../adapter.js';
+import { generic } from '../generic/adapter.js';
+import { lifecycleHooks } from '../lifecycle-hooks.js';
+
+/** Takes the generic rules. It has no approval hook, so a tool that is about to run is taken as allowed. */
+export const factoryDroid: Adapter = {
+  ...generic,
+  id: 'factory-droid',
+  coverage: undefined,
+  recognizes: (name) => /^(?:factory|droid|factory[-_ ]droid)$/.test(name),
+  readHook: lifecycleHooks({
+    refine: (event) =>
+      event.action === 'tool.invoked'
+        ? [event, { ...event, action: 'approval.allowed', fidelity: 'inferred', extra: { 'approval.required': true } }]
+        : [event],
+  }),
+};

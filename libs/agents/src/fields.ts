@@ -1,0 +1,69 @@
+import type { TelemetryRecord, Value } from '@fleetmeter/otlp';
+
+const DECIMAL = /^\s*-?\d+(?:\.\d+)?(?:e[+-]?\d+)?\s*$/i;
+
+/** Undefined for what is absent, and NaN for what is there but is no number, so that it can be warned of. */
+export function toNumber(value: unknown): number | undefined {
+  if (typeof value === 'number') return value;
+  if (value === undefined || value === null || value === '') return undefined;
+  return typeof value === 'string' && DECIMAL.test(value) ? Number(value) : NaN;
+}
+
+export function toText(value: unknown): string | undefined {
+  if (typeof value === 'string') return value === '' ? undefined : value;
+  return typeof value === 'number' ? String(value) : undefined;
+}
+
+export function toFlag(value: unknown): boolean | undefined {
+  if (typeof value === 'boolean') return value;
+  const word = typeof value === 'string' ? value.toLowerCase() : '';
+  return word === 'true' ? true : word === 'false' ? false : undefined;
+}
+
+/** Milliseconds since the epoch, from those or an ISO time. */
+export function toTime(value: unknown): number | undefined {
+  const time = typeof value === 'string' && !DECIMAL.test(value) ? Date.parse(value) : toNumber(value);
+  return time && Number.isFinite(time) ? time : undefined;
+}
+
+/** Joins the parts of a key so that no two lists give the same text. */
+export const keyOf = (...parts: (string | number | boolean | undefined)[]): string => JSON.stringify(parts);
+
+/**
+ * Reads a record's attributes, and its resource's behind them. Each method takes the first key that is present.
+ * What was never read stays with the event as its free-form attributes.
+ */
+export class Fields {
+  private readonly read: string[] = [];
+
+  constructor(private readonly record: TelemetryRecord) {}
+
+  text(...keys: string[]): string | undefined {
+    return toText(this.first(keys));
+  }
+
+  number(...keys: string[]): number | undefined {
+    return toNumber(this.first(keys));
+  }
+
+  flag(...keys: string[]): boolean | undefined {
+    return toFlag(this.first(keys));
+  }
+
+  wasRead(key: string): boolean {
+    return this.read.includes(key);
+  }
+
+  first(keys: readonly string[]): Value | undefined {
+    const { attributes, resource } = this.record;
+    for (const from of [attributes, resource]) {
+      for (const key of keys) {
+        const value = from[key];
+        if (value === undefined || value === null || value === '') continue;
+        this.read.push(key);
+        return value;
+      }
+    }
+    return undefined;
+  }
+}

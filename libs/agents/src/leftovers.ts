@@ -1,0 +1,53 @@
+import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
+import { DERIVED_PREFIX } from './adapter.js';
+import { AGENT_NAME_KEYS, SESSION_KEYS, USER_KEYS } from './common.js';
+import type { Fields } from './fields.js';
+import { isObject } from './json.js';
+
+type Tree = Record<string, unknown>;
+
+const IN_COLUMNS = new Set([...AGENT_NAME_KEYS, ...SESSION_KEYS, ...USER_KEYS, 'service.version', 'event.timestamp']);
+const KEPT_THOUGH_READ = /^gen_ai\.(?:request|response|agent|operation|tool)\./;
+const INDEXED_MESSAGE = /^gen_ai\.(prompt|completion)\.(\d{1,4})\.(content|role)$/;
+const MAX_DEPTH = 6;
+
+/** A value that stands where a branch is needed moves under `value`. */
+function place(tree: Tree, path: string[], value: unknown): void {
+  const [step = '', ...rest] = path;
+  const present = tree[step];
+  if (rest.length === 0) {
+    if (isObject(present)) present.value = value;
+    else tree[step] = value;
+    return;
+  }
+  const branch = Object.assign(Object.create(null) as Tree, isObject(present) ? present : { value: present });
+  if (branch.value === undefined) delete branch.value;
+  tree[step] = branch;
+  place(branch, rest.length > MAX_DEPTH ? [rest.join('.')] : rest, value);
+}
+
+/** The attributes that no column holds, with those of the GenAI conventions nested under `gen_ai`. */
+export function leftovers(record: TelemetryRecord, fields: Fields, labels: string[]): Tree | undefined {
+  const tree = Object.create(null) as Tree;
+  const messages: Partial<Record<'input' | 'output', Tree[]>> = {};
+
+  const add = (attributes: Attributes): void => {
+    for (const key in attributes) {
+      if (IN_COLUMNS.has(key) || key.startsWith(DERIVED_PREFIX) || labels.includes(key)) continue;
+      const isConvention = key.startsWith('gen_ai.');
+      if (isConvention ? key.startsWith('gen_ai.usage.') : key === 'gen_ai') continue;
+      if (fields.wasRead(key) && !(isConvention && KEPT_THOUGH_READ.test(key))) continue;
+      const indexed = isConvention ? INDEXED_MESSAGE.exec(key) : null;
+      if (indexed) {
+        const list = (messages[indexed[1] === 'prompt' ? 'input' : 'output'] ??= []);
+        (list[Number(indexed[2])] ??= {})[indexed[3] ?? ''] = attributes[key];
+      } else if (isConvention) place(tree, key.split('.'), attributes[key]);
+      else tree[key] = attributes[key];
+    }
+  };
+  add(record.resource);
+  add(record.attributes);
+
+  for (const [side, list] of Object.entries(messages)) place(tree, ['gen_ai', side, 'messages'], Object.values(list));
+  return Object.keys(tree).length > 0 ? tree : undefined;
+}

@@ -1,0 +1,21 @@
+import type { Adapter } from './adapter.js';
+import * as listed from './adapters.js';
+import { generic } from './generic/adapter.js';
+
+export interface Agent {
+  /** The name under which its data is stored. */
+  id: string;
+  adapter: Adapter;
+}
+
+const MAX_NAME_LENGTH = 64;
+
+/** No two of the listed adapters recognize one name, so their order decides nothing. */
+export const ADAPTERS: readonly Adapter[] = [...Object.values<Adapter>(listed), generic];
+
+/** Takes a service, harness or hook route name. One that no adapter knows keeps its name and gets the generic rules. */
+export function resolveAgent(name: string): Agent {
+  const plain = name.trim().toLowerCase().slice(0, MAX_NAME_LENGTH) || 'unknown';
+  const adapter = ADAPTERS.find((candidate) => candidate.recognizes(plain)) ?? generic;
+  return { id: adapter.generic ? plain : adapter.id, adapter };
+}

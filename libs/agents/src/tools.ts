@@ -1,0 +1,79 @@
+import type { Action } from '@fleetmeter/events';
+import type { Draft } from './adapter.js';
+
+export const TOOL_CALL_ID_KEYS = [
+  'gen_ai.tool.call.id',
+  'tool_use_id',
+  'tool_call_id',
+  'toolCallId',
+  'call_id',
+  'callId',
+  'callID',
+  'ai.toolCall.id',
+];
+
+const ALLOWED = new Set([
+  ...['accept', 'accepted', 'allow', 'allowed', 'approve', 'approved', 'approved_for_session', 'once', 'always'],
+  ...['auto_accept', 'modify', 'approved_with_amendment', 'approved_execpolicy_amendment'],
+]);
+const DENIED = new Set(['reject', 'rejected', 'deny', 'denied', 'abort', 'timeout']);
+
+export function decisionAction(decision: string | undefined): Action {
+  const word = decision?.trim().toLowerCase() ?? '';
+  return ALLOWED.has(word) ? 'approval.allowed' : DENIED.has(word) ? 'approval.denied' : 'approval.requested';
+}
+
+const ACTIONS_BY_WORD: [Action, string[]][] = [
+  ['mcp.tool_invoked', ['mcp']],
+  ['command.executed', ['bash', 'shell', 'powershell', 'terminal', 'command', 'commands']],
+  // A to-do list is no file, whatever is done to it.
+  ['tool.completed', ['todo', 'todos']],
+  ['file.read', ['read']],
+  ['file.modified', ['write', 'edit', 'multiedit', 'notebookedit', 'replace', 'patch', 'create']],
+];
+
+export function actionOfTool(name: string | undefined): Action {
+  const words = (name ?? '')
+    .replace(/([a-z\d])([A-Z])/g, '$1 $2')
+    .toLowerCase()
+    .split(/[^a-z\d]+/);
+  return ACTIONS_BY_WORD.find(([, known]) => words.some((word) => known.includes(word)))?.[0] ?? 'tool.completed';
+}
+
+export interface ToolCall {
+  toolCallId?: string;
+  toolName?: string;
+  mcpServer?: string;
+}
+
+export interface Outcome {
+  failed?: boolean;
+  /** The kind of failure, where the agent names one. */
+  error?: string;
+  exitCode?: number;
+  /** For a tool that its agent knows better than the words of its name tell. */
+  action?: Action;
+}
+
+export function toolResult(call: ToolCall, { failed, error, exitCode, action }: Outcome): Draft {
+  if (failed || exitCode) {
+    return { ...call, action: 'tool.failed', exitCode, error: error ?? (exitCode ? 'exit_code' : 'error') };
+  }
+  return { ...call, action: call.mcpServer ? 'mcp.tool_invoked' : (action ?? actionOfTool(call.toolName)), exitCode };
+}
+
+export const isFileAction = (action: Action): boolean => action === 'file.read' || action === 'file.modified';
+
+/** Counts the changed lines of a unified diff. */
+export function countDiff(diff: string | undefined): Pick<Draft, 'linesAdded' | 'linesRemoved'> {
+  if (diff === undefined) return {};
+  let linesAdded = 0;
+  let linesRemoved = 0;
+  let inHunk = false;
+  for (const line of diff.split('\n')) {
+    if (line.startsWith('@@')) inHunk = true;
+    else if (inHunk && line.startsWith('+')) linesAdded += 1;
+    else if (inHunk && line.startsWith('-')) linesRemoved += 1;
+  }
+  return { linesAdded, linesRemoved };
+}
