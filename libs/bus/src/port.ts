@@ -1,12 +1,15 @@
 import type { RunningService, ServiceName } from '@fleetmeter/runtime';
 
-export type Topic = 'raw' | 'clean' | 'events' | 'dead';
+/** In the order in which a record passes them. */
+export const TOPICS = ['raw', 'clean', 'events', 'dead'] as const;
+export type Topic = (typeof TOPICS)[number];
 
 /** The most that a message's value may hold: a broker's default limit, less room for headers and framing. */
 export const MAX_MESSAGE_BYTES = 900_000;
 
 export interface Message {
   value: Buffer;
+  /** `tenant`, the tenant's id, says whose share of the bus the message uses and whose dead letter it would be. */
   headers: Record<string, string>;
   /** Only keeps related work on one consumer. Nothing relies on order. */
   key?: string;
@@ -18,7 +21,8 @@ export interface Stage {
   from: Topic;
   /**
    * Resolves once its output is durable. On a `PermanentError` the runner halves the batch until the culprit stands
-   * alone, and dead-letters it. On any other error it backs off and offers the batch again.
+   * alone, then dead-letters and counts it; a bug (a TypeError and its kin) is treated alike. On any other error it
+   * backs off and offers the batch again. Calls never overlap.
    */
   handle(messages: Message[]): Promise<void>;
   /** The message as two or more smaller ones, so that a bad record takes no neighbour along; none for a single record. */
@@ -26,7 +30,10 @@ export interface Stage {
 }
 
 export interface Bus {
-  /** Resolves once all in-sync replicas have the messages or, without Kafka, once the next stage has handled them. */
+  /**
+   * Resolves once all in-sync replicas have the messages or, without Kafka, once the next stage has handled them.
+   * With a signal it tries until that aborts; without, for about a second. After a rejection some may still arrive.
+   */
   publish(topic: Topic, messages: Message[], signal?: AbortSignal): Promise<void>;
   consume(stage: Stage): Promise<RunningService>;
   ready(): boolean | Promise<boolean>;

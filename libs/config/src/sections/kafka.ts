@@ -1,8 +1,47 @@
-import { list, text } from '../setting.js';
+import { z } from 'zod';
+import { count, flag, list, text } from '../setting.js';
+
+const broker = text().regex(/^[\w.-]+:\d{1,5}$/, 'must be host:port, comma-separated, with no scheme');
 
 export const kafka = {
   KAFKA_BROKERS: list()
+    .pipe(z.array(broker).min(1, 'names no broker'))
     .optional()
     .describe('`host:port`, comma-separated. Unset: the stages call each other in one process.'),
-  FLEETMETER_TOPIC_PREFIX: text().default('fleetmeter').describe('Starts the name of every topic and consumer group.'),
+  FLEETMETER_KAFKA_TLS: flag().default(false).describe('Connect over TLS. Any of the three files below implies it.'),
+  FLEETMETER_KAFKA_CA_FILE: text().optional().describe("PEM certificates to trust in place of Node's."),
+  FLEETMETER_KAFKA_CERT_FILE: text().optional().describe('A PEM client certificate, for mutual TLS.'),
+  FLEETMETER_KAFKA_KEY_FILE: text().optional().describe("The client certificate's PEM private key."),
+  FLEETMETER_KAFKA_USERNAME: text().optional().describe('With it, Fleetmeter logs in by SASL.'),
+  FLEETMETER_KAFKA_PASSWORD: text().optional().describe('The SASL password.'),
+  FLEETMETER_KAFKA_SASL_MECHANISM: text()
+    .toLowerCase()
+    .pipe(z.enum(['scram-sha-512', 'scram-sha-256', 'plain']))
+    .default('scram-sha-512')
+    .describe('`scram-sha-512`, `scram-sha-256` or `plain`.'),
+  FLEETMETER_KAFKA_SESSION_TIMEOUT_MS: count()
+    .min(6000)
+    .default(15_000)
+    .describe("How long a dead consumer's partitions wait for another."),
+  FLEETMETER_TOPIC_PREFIX: text()
+    .regex(/^[\w.-]{1,200}$/, 'may hold only letters, digits, dots, dashes and underscores')
+    .default('fleetmeter')
+    .describe('Starts the name of every topic and consumer group.'),
+  FLEETMETER_CREATE_TOPICS: flag()
+    .default(true)
+    .describe('Create missing topics, with the settings below. A topic that exists is never changed.'),
+  FLEETMETER_TOPIC_PARTITIONS: count().default(12).describe('Partitions of `raw`, `clean` and `events`.'),
+  FLEETMETER_TOPIC_REPLICATION: count()
+    .optional()
+    .meta({ shownDefault: "the brokers' `offsets.topic.replication.factor`" })
+    .describe('Copies of each partition.'),
+  FLEETMETER_TOPIC_MIN_IN_SYNC: count()
+    .optional()
+    .meta({ shownDefault: '2 with three copies or more, else 1' })
+    .describe('Copies that must have a message before it is acknowledged.'),
+  FLEETMETER_RAW_RETENTION_HOURS: count().default(24).describe('How long sealed bodies wait for sanitize.'),
+  FLEETMETER_TOPIC_RETENTION_HOURS: count().default(168).describe('How long `clean` and `events` keep a message.'),
+  FLEETMETER_DEAD_RETENTION_HOURS: count()
+    .default(336)
+    .describe('How long a dead letter is kept, with or without Kafka.'),
 };

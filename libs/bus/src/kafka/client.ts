@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import type { Config } from '@fleetmeter/config';
+import { messageOf, UserError, type Logger } from '@fleetmeter/runtime';
+import kafkajs, { type Kafka, type KafkaConfig, type SASLOptions } from 'kafkajs';
+import { repairKafkajs } from './repairs.js';
+
+type FileSetting = `FLEETMETER_KAFKA_${'CA' | 'CERT' | 'KEY'}_FILE`;
+
+function tlsOf(config: Config): KafkaConfig['ssl'] {
+  const read = (setting: FileSetting) => {
+    const path = config[setting];
+    try {
+      return path === undefined ? undefined : readFileSync(path);
+    } catch (error) {
+      throw new UserError(`${setting}: ${messageOf(error)}`);
+    }
+  };
+  const ca = read('FLEETMETER_KAFKA_CA_FILE');
+  const cert = read('FLEETMETER_KAFKA_CERT_FILE');
+  const key = read('FLEETMETER_KAFKA_KEY_FILE');
+  if (!cert !== !key) {
+    throw new UserError('FLEETMETER_KAFKA_CERT_FILE and FLEETMETER_KAFKA_KEY_FILE must be set together');
+  }
+  return (ca ?? cert) ? { ca, cert, key } : config.FLEETMETER_KAFKA_TLS;
+}
+
+function saslOf(config: Config): KafkaConfig['sasl'] {
+  const { FLEETMETER_KAFKA_USERNAME: username, FLEETMETER_KAFKA_PASSWORD: password } = config;
+  if (username && password)
+    return { mechanism: config.FLEETMETER_KAFKA_SASL_MECHANISM, username, password } as SASLOptions;
+  if (!username && !password) return undefined;
+  throw new UserError('FLEETMETER_KAFKA_USERNAME and FLEETMETER_KAFKA_PASSWORD must be set together');
+}
+
+export function createKafka(config: Config, log: Logger): Kafka {
+  repairKafkajs();
+  const brokers = config.KAFKA_BROKERS ?? [];
+  return new kafkajs.Kafka({
+    clientId: 'fleetmeter',
+    brokers,
+    ssl: tlsOf(config),
+    sasl: saslOf(config),
+    connectionTimeout: 3000,
+    requestTimeout: 10_000,
+    // Enough to try every seed broker. Waiting out an outage is the callers' job.
+    retry: { retries: brokers.length, initialRetryTime: 20, maxRetryTime: 100, factor: 0.2, multiplier: 2 },
+    // kafkajs logs every step of a failure that it then throws. Its other fields can hold messages.
+    logLevel: kafkajs.logLevel.WARN,
+    logCreator:
+      () =>
+      ({ namespace, log: { message } }) =>
+        log.debug({ kafkajs: namespace }, message),
+  });
+}

@@ -1,0 +1,97 @@
+import { createRequire } from 'node:module';
+import kafkajs, { type Assigner, type Cluster, type PartitionAssigner } from 'kafkajs';
+
+// Changes to the insides of kafkajs 2.2.4, which is pinned. Each has a test against a real broker.
+
+interface RequestQueue {
+  pending: unknown[];
+  scheduleCheckPendingRequests: (this: RequestQueue) => void;
+}
+
+interface Position {
+  topic: string;
+  partition: number;
+}
+
+interface TopicOffsets {
+  topic: string;
+  partitions: { partition: number; offset: string }[];
+}
+
+interface OffsetManager {
+  groupId: string;
+  memberAssignment: Record<string, number[]>;
+  committedOffsets(): Record<string, Record<number, string | undefined> | undefined>;
+  getCoordinator(): Promise<{ offsetFetch(request: object): Promise<{ responses: TopicOffsets[] }> }>;
+  nextOffset(topic: string, partition: number): { toNumber(): number };
+  commitOffsets(offsets: { topics: TopicOffsets[] }): Promise<void>;
+  resetOffset(position: Position): void;
+  resolveOffsets: (this: OffsetManager) => Promise<void>;
+}
+
+export type LossListener = (partition: number, messages: number) => void;
+
+interface ConsumerGroup {
+  cluster: Cluster;
+  assigners: (Assigner & { onLoss?: LossListener })[];
+  offsetManager: OffsetManager;
+  recoverFromOffsetOutOfRange: (this: ConsumerGroup, position: Position) => Promise<void>;
+}
+
+const prototypeOf = (path: string): unknown =>
+  (createRequire(import.meta.url)(`kafkajs/src/${path}`) as { prototype: unknown }).prototype;
+
+/** With nothing pending, each connection re-arms a timer with a negative delay: some 900 wake-ups a second. */
+function stopIdleSpin(): void {
+  const queue = prototypeOf('network/requestQueue') as RequestQueue;
+  const schedule = queue.scheduleCheckPendingRequests;
+  queue.scheduleCheckPendingRequests = function () {
+    if (this.pending.length > 0) schedule.call(this);
+  };
+}
+
+/** A partition with no commit starts at 0 and not at the oldest message, so that what expired unread is noticed. */
+function startAtZero(): void {
+  (prototypeOf('consumer/offsetManager') as OffsetManager).resolveOffsets = async function () {
+    for (const [topic, assigned] of Object.entries(this.memberAssignment)) {
+      const known = (this.committedOffsets()[topic] ??= {});
+      const partitions = assigned.filter((id) => known[id] === undefined).map((partition) => ({ partition }));
+      if (partitions.length === 0) continue;
+      const coordinator = await this.getCoordinator();
+      const { responses } = await coordinator.offsetFetch({ groupId: this.groupId, topics: [{ topic, partitions }] });
+      for (const { partition, offset } of responses.flatMap((response) => response.partitions)) {
+        known[partition] ??= Number(offset) < 0 ? '0' : offset;
+      }
+    }
+  };
+}
+
+/** kafkajs skips to the oldest message and forgets where it was. This does the same, and tells how far it went. */
+function reportLoss(): void {
+  const group = prototypeOf('consumer/consumerGroup') as ConsumerGroup;
+  group.recoverFromOffsetOutOfRange = async function ({ topic, partition }) {
+    const { offsetManager } = this;
+    const wanted = offsetManager.nextOffset(topic, partition).toNumber();
+    const topics = await this.cluster.fetchTopicsOffset([{ topic, partitions: [{ partition }], fromBeginning: true }]);
+    await offsetManager.commitOffsets({ topics });
+    offsetManager.resetOffset({ topic, partition });
+    const lost = offsetManager.nextOffset(topic, partition).toNumber() - wanted;
+    if (lost > 0) this.assigners[0]?.onLoss?.(partition, lost);
+  };
+}
+
+/** The usual assigner. It carries the listener, being the one object of ours that a consumer group keeps. */
+export const assignerReporting =
+  (onLoss: LossListener): PartitionAssigner =>
+  (context) =>
+    Object.assign(kafkajs.PartitionAssigners.roundRobin(context), { onLoss });
+
+let repaired = false;
+
+export function repairKafkajs(): void {
+  if (repaired) return;
+  repaired = true;
+  stopIdleSpin();
+  startAtZero();
+  reportLoss();
+}
