@@ -5,3 +5,4 @@ export * from './stores.js';
 export * from './telemetry.js';
 export * from './console.js';
 export * from './recordings.js';
+export * from './sanitizing.js';

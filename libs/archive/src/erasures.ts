@@ -1,0 +1,81 @@
+import { SESSION_KEYS, USER_ATTRIBUTE } from '@fleetmeter/agents';
+import type { Sql } from '@fleetmeter/database';
+import { erasureDigest } from '@fleetmeter/events';
+
+/** A message of OTLP/JSON, as far as erasing looks into it. */
+type Message = Record<string, unknown> & { attributes?: { key: string; value?: { stringValue?: string } }[] };
+
+/** The lists on the way from a request to its records, level by level. */
+const RESOURCES = ['resourceLogs', 'resourceSpans', 'resourceMetrics'];
+const SCOPES = ['scopeLogs', 'scopeSpans', 'scopeMetrics'];
+const RECORDS = ['logRecords', 'spans', 'dataPoints'];
+const METRIC_DATA = ['sum', 'gauge', 'histogram', 'exponentialHistogram', 'summary'];
+
+/** The people and sessions that one tenant has erased. */
+export class Erasures {
+  constructor(
+    /** Differs whenever the digests do. Empty while there are none. */
+    readonly version: string,
+    private readonly digests: ReadonlySet<string>,
+  ) {}
+
+  /** Takes their records out of a sanitized request, in place, and says whether any record is left. */
+  filter(request: Message): boolean {
+    if (this.digests.size === 0) return true;
+    return keep(request, RESOURCES, (group) => {
+      const resource = (group.resource ?? {}) as Message;
+      const isKept = (record: Message) => !this.covers(record, resource);
+      const keepsPoints = (metric: Message) =>
+        METRIC_DATA.some((data) => metric[data] && keep(metric[data] as Message, RECORDS, isKept));
+      const isLeft = keep(
+        group,
+        SCOPES,
+        (scope) => keep(scope, RECORDS, isKept) || keep(scope, ['metrics'], keepsPoints),
+      );
+      // Others' records may outlast the person that their resource names.
+      resource.attributes &&= resource.attributes.filter(({ value }) => !this.has('user', value?.stringValue));
+      return isLeft;
+    });
+  }
+
+  private covers(record: Message, resource: Message): boolean {
+    const valueOf = (key: string) => textIn(record, key) ?? textIn(resource, key);
+    return this.has('user', valueOf(USER_ATTRIBUTE)) || SESSION_KEYS.some((key) => this.has('session', valueOf(key)));
+  }
+
+  private has(kind: 'user' | 'session', id: string | undefined): boolean {
+    return id !== undefined && this.digests.has(erasureDigest(kind, id));
+  }
+}
+
+const textIn = ({ attributes }: Message, key: string) =>
+  attributes?.findLast((attribute) => attribute.key === key && attribute.value?.stringValue)?.value?.stringValue;
+
+/** Filters whichever of the lists the message has, and says whether any item is left. */
+function keep(message: Message, lists: string[], isKept: (item: Message) => boolean): boolean {
+  const name = lists.find((list) => list in message);
+  return name !== undefined && (message[name] = (message[name] as Message[]).filter(isKept)).length > 0;
+}
+
+/** Asks the database every time whether anything has changed, so that no line is written after its erasure. */
+export class ErasureCache {
+  private readonly known = new Map<number, Erasures>();
+
+  constructor(private readonly sql: Sql) {}
+
+  async current(tenantId: number): Promise<Erasures> {
+    const [row] = await this.sql.query<{ version: string | null }>(
+      `SELECT count(*) || ' ' || extract(epoch FROM max(erased_at)) AS version FROM fm.erasures WHERE tenant_id = $1`,
+      [tenantId],
+    );
+    const version = row?.version ?? '';
+    const known = this.known.get(tenantId);
+    if (known?.version === version) return known;
+    const rows = await this.sql.query<{ digest: string }>('SELECT digest FROM fm.erasures WHERE tenant_id = $1', [
+      tenantId,
+    ]);
+    const erasures = new Erasures(version, new Set(rows.map(({ digest }) => digest)));
+    this.known.set(tenantId, erasures);
+    return erasures;
+  }
+}

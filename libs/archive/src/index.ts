@@ -1,0 +1,2 @@
+export * from './archive.js';
+export type { ArchiveEntry } from './line.js';

@@ -1,0 +1,28 @@
+import { LRUCache } from 'lru-cache';
+import { looksConventional } from './declarations.js';
+import { OTHER } from './label-values.js';
+import { scrub } from './scrub.js';
+
+const REQUESTS_TO_RECUR = 3;
+const MAX_CANDIDATES = 1000;
+const MAX_NAMES = 200;
+
+/** Decides which names of dropped attributes a tenant may be shown. A key is a sender's text like any other. */
+export class DroppedNames {
+  private readonly shown = new Set<string>();
+  /** When each name was received. Retries and the pieces of one request share a time, so they are no recurrence. */
+  private readonly candidates = new LRUCache<string, Set<number>>({
+    maxSize: MAX_CANDIDATES,
+    sizeCalculation: () => 1,
+  });
+
+  nameToShow(key: string, receivedAt: number): string {
+    if (this.shown.has(key)) return key;
+    if (this.shown.size >= MAX_NAMES || !looksConventional(key) || scrub(key, String) !== key) return OTHER;
+    const times = (this.candidates.get(key) ?? new Set()).add(receivedAt);
+    this.candidates.set(key, times);
+    if (times.size < REQUESTS_TO_RECUR) return OTHER;
+    this.shown.add(key);
+    return key;
+  }
+}

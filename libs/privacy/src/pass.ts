@@ -1,0 +1,33 @@
+import type { Adapter } from '@fleetmeter/agents';
+import type { LabelValues } from './label-values.js';
+import type { Policy, PrivacySettings } from './policy.js';
+import type { Scrubber } from './scrubber.js';
+import type { Tally } from './tally.js';
+
+/** What is known of a request from its credential and the clock, whatever its payload says. */
+export interface Sender {
+  receivedAt: number;
+  team: string | null;
+  /** A pseudonym. */
+  user: string | null;
+}
+
+export interface Agent {
+  id: string;
+  adapter: Adapter;
+  policy: Policy;
+}
+
+/** All that the way through one request needs. */
+export interface Pass {
+  sender: Sender;
+  /** It is an archive line, so its pseudonyms and markers are final. */
+  isImport: boolean;
+  /** It may hold resources that Fleetmeter wrote: it is an archive line, or was made here from a hook. */
+  mayBeOurs: boolean;
+  level: PrivacySettings['privacy_level'];
+  scrubber: Scrubber;
+  labelValues: LabelValues;
+  tally: Tally;
+  agentNamed(name: string): Agent;
+}

@@ -1,0 +1,103 @@
+import { DERIVED_PREFIX, SESSION_KEYS, type Adapter, type AttributeClass } from '@fleetmeter/agents';
+import { declarationsOf, looksConventional, PROJECT_SOURCES, USER_SOURCES } from './declarations.js';
+import { namesSecret } from './scrub.js';
+
+/** The part of a tenant's settings that decides what is kept. */
+export interface PrivacySettings {
+  privacy_level: 'metadata' | 'details' | 'full';
+  allowed_attributes: readonly string[];
+  labels: readonly string[];
+  hash_identities: boolean;
+}
+
+/**
+ * - `undeclared`, `withheld`: dropped. Only the first is news to the tenant.
+ * - `plain`: scalars and lists of them stay, scrubbed. `detail`, `content`: maps stay too.
+ * - `derived`: one of ours, which stays only where we wrote it.
+ */
+export type Treatment =
+  'undeclared' | 'withheld' | 'plain' | 'detail' | 'content' | 'marker' | 'hash' | 'secret' | 'label' | 'derived';
+
+export interface Rule {
+  key: string;
+  adapterId: string;
+  treatment: Treatment;
+  /** Places among the sources of the user and of the project, or `NO_RANK`. */
+  userRank: number;
+  projectRank: number;
+  namesSession: boolean;
+}
+
+export const NO_RANK = 99;
+const MAX_REMEMBERED_RULES = 2048;
+const MAX_REMEMBERED_KEY_LENGTH = 128;
+
+export const LEVELS = {
+  metadata: { detail: 'withheld', content: 'withheld' },
+  details: { detail: 'detail', content: 'marker' },
+  full: { detail: 'detail', content: 'content' },
+} as const;
+
+/** What becomes of each attribute of one agent, for one tenant. */
+export class Policy {
+  private readonly rules = new Map<string, Rule>();
+  private readonly declared: Map<string, AttributeClass>;
+  private readonly patterns: [string, AttributeClass][];
+
+  constructor(
+    private readonly settings: PrivacySettings,
+    private readonly adapter: Adapter,
+  ) {
+    const declarations = Object.entries(declarationsOf(adapter));
+    this.declared = new Map(declarations.filter(([key]) => !key.includes('*')));
+    this.patterns = declarations.filter(([key]) => key.includes('*'));
+  }
+
+  ruleFor(key: string): Rule {
+    let rule = this.rules.get(key);
+    if (rule) return rule;
+    rule = this.makeRule(key);
+    if (this.rules.size >= MAX_REMEMBERED_RULES) this.rules.clear();
+    if (key.length <= MAX_REMEMBERED_KEY_LENGTH) this.rules.set(key, rule);
+    return rule;
+  }
+
+  private makeRule(key: string): Rule {
+    const treatment = this.treatmentOf(key);
+    const rankIn = (keys: string[]) => (treatment !== 'undeclared' && keys.includes(key) ? keys.indexOf(key) : NO_RANK);
+    return {
+      key,
+      adapterId: this.adapter.id,
+      treatment,
+      userRank: rankIn(USER_SOURCES),
+      projectRank: rankIn(PROJECT_SOURCES),
+      namesSession: (treatment === 'plain' || treatment === 'derived') && SESSION_KEYS.includes(key),
+    };
+  }
+
+  private treatmentOf(key: string): Treatment {
+    const { privacy_level, allowed_attributes, labels, hash_identities } = this.settings;
+    if (key.startsWith(DERIVED_PREFIX)) return looksConventional(key) ? 'derived' : 'withheld';
+    const kind = this.declared.get(key) ?? this.patterns.find(([pattern]) => matches(pattern, key))?.[1];
+    if (kind === 'person' || (kind === 'identity' && hash_identities)) return 'hash';
+    // Even as a label: bounding the values of what an adapter reads would change the totals.
+    if (kind === 'plain') return 'plain';
+    // A pattern admits only what is otherwise unknown: content and details are opted into by their whole name.
+    const isAllowed = allowed_attributes.some((allowed) => allowed === key || (!kind && matches(allowed, key)));
+    if (isAllowed || labels.includes(key)) {
+      if (namesSecret(key)) return 'secret';
+      if (labels.includes(key)) return 'label';
+      return kind === 'content' ? 'content' : 'detail';
+    }
+    if (kind === 'identity') return 'plain';
+    return kind ? LEVELS[privacy_level][kind] : 'undeclared';
+  }
+}
+
+/** What `*` stands for is a sender's text, and would stay as part of the key. */
+function matches(pattern: string, key: string): boolean {
+  const fits = pattern.endsWith('*')
+    ? key.startsWith(pattern.slice(0, -1))
+    : pattern.startsWith('*') && key.endsWith(pattern.slice(1));
+  return fits && looksConventional(key);
+}

@@ -1,0 +1,213 @@
+import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, HOOK_SCOPE_PREFIX, type Admission } from '@fleetmeter/agents';
+import { fieldOf, MESSAGE, Reader, TAG, writeValue, type MessageType, type Signal } from '@fleetmeter/otlp';
+import type { AttributeFilter } from './attribute-filter.js';
+import type { AttributeList } from './attribute-list.js';
+import { CleanRequest, type CleanResource } from './clean-request.js';
+import type { Agent, Pass } from './pass.js';
+import { LEVELS } from './policy.js';
+import { WireRecord } from './wire-record.js';
+
+// The three signals number their resources, scopes and items alike.
+const { resourceLogs: RESOURCE_GROUP } = TAG.ExportLogsServiceRequest;
+const { resource: RESOURCE, scopeLogs: SCOPE_GROUP } = TAG.ResourceLogs;
+const { scope: SCOPE, logRecords: ITEM } = TAG.ScopeLogs;
+
+const HOOK_SCOPES = ['hook', 'plugin', 'transcript'].map((source) => HOOK_SCOPE_PREFIX + source);
+const IDENTIFIER = /^[\w.:/-]{0,128}$/;
+const KINDS = { logs: 'log', traces: 'span', metrics: 'point' } as const;
+/** Most of a large request may be noise, so room is not made for all of it. */
+const FIRST_CAPACITY = 65_536;
+
+/** Reads a well-formed request once, and writes a new one of only what is allowed. Nothing is copied unread. */
+export class RequestWalk {
+  private readonly reader: Reader;
+  private readonly record: WireRecord;
+  private readonly clean: CleanRequest;
+  /** Whether Fleetmeter wrote the current resource, whose records were then admitted already. */
+  private isOurs = false;
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly signal: Signal,
+    private readonly bytes: Buffer,
+  ) {
+    this.reader = new Reader(bytes);
+    this.record = new WireRecord(bytes);
+    this.record.kind = KINDS[signal];
+    this.clean = new CleanRequest(pass, Math.min(bytes.length, FIRST_CAPACITY));
+  }
+
+  run(): CleanResource[] {
+    this.each(RESOURCE_GROUP, 0, this.bytes.length, (start, end) => this.walkResource(start, end));
+    return this.clean.finish();
+  }
+
+  /** Fields come in any order, so each container is passed over twice: for what it says, then for its records. */
+  private walkResource(start: number, end: number): void {
+    const { resource } = this.record;
+    resource.clear();
+    this.each(RESOURCE, start, end, (from, to) =>
+      this.each(TAG.Resource.attributes, from, to, (_, fieldEnd, fieldStart) => resource.add(fieldStart, fieldEnd)),
+    );
+    const resolved = this.pass.mayBeOurs ? resource.get(AGENT_ATTRIBUTE) : undefined;
+    this.isOurs = typeof resolved === 'string';
+    const agent = this.pass.agentNamed(typeof resolved === 'string' ? resolved : agentNameIn(resource));
+    this.each(SCOPE_GROUP, start, end, (from, to) => this.walkScope(agent, from, to));
+    this.clean.closeResource();
+  }
+
+  private walkScope(agent: Agent, start: number, end: number): void {
+    const { reader, record, signal } = this;
+    record.scope = '';
+    this.each(SCOPE, start, end, (from, to) => (record.scope = this.text(TAG.InstrumentationScope.name, from, to)));
+    const scope = this.isOurs && HOOK_SCOPES.includes(record.scope) ? record.scope : '';
+    if (signal === 'metrics') {
+      this.each(ITEM, start, end, (from, to) => this.walkMetric(agent, from, to));
+      return;
+    }
+    const type = signal === 'logs' ? MESSAGE.LogRecord : MESSAGE.Span;
+    const isUnknown = !this.isOurs && agent.adapter.generic;
+    for (reader.pos = start; reader.pos < end;) {
+      const tag = reader.varint();
+      if (tag === ITEM) {
+        record.read(reader, type);
+        // Behind a relay, the resource may be the relay's and each record name its agent.
+        const ownName = isUnknown && agentNameIn(record.attributes);
+        this.walkRecord(ownName ? this.pass.agentNamed(ownName) : agent, scope);
+      } else {
+        reader.skip(tag);
+      }
+    }
+  }
+
+  private walkRecord(agent: Agent, scope: string): void {
+    const { record, clean, pass } = this;
+    const admission = this.admit(agent);
+    if (!admission) {
+      pass.tally.addNoise(agent.id, 1);
+      return;
+    }
+    const filter = clean.enter(record.resource, agent, scope, this.isOurs);
+    const mark = clean.writer.begin(ITEM);
+    const name = pass.scrubber.name(admission.name);
+    if (record.kind === 'log') this.writeLogText(filter, name);
+    else this.writeSpanText(name);
+    this.writeFields(filter, admission);
+    clean.writer.end(mark);
+  }
+
+  private writeLogText(filter: AttributeFilter, name: string): void {
+    const { writer } = this.clean;
+    writer.string(TAG.LogRecord.eventName, name);
+    // The body of a GenAI event is a message. Any other is prose that nobody declared.
+    if (this.pass.level === 'metadata' || !name.startsWith('gen_ai.')) return;
+    const body = filter.treat(LEVELS[this.pass.level].content, '', this.record.body);
+    if (body !== undefined) writeValue(writer, TAG.LogRecord.body, body);
+  }
+
+  private writeSpanText(name: string): void {
+    const { writer } = this.clean;
+    writer.string(TAG.Span.name, name);
+    const status = this.record.status();
+    if (!status?.code) return;
+    const mark = writer.begin(TAG.Span.status);
+    if (status.message && this.pass.level !== 'metadata') {
+      writer.string(TAG.Status.message, this.pass.scrubber.text(status.message));
+    }
+    writer.int(TAG.Status.code, status.code).end(mark);
+  }
+
+  private writeFields(filter: AttributeFilter, { derived }: Admission): void {
+    this.record.copyFixedFields(this.clean.writer);
+    filter.beginRecord();
+    filter.write(this.record.attributeTag, this.record.attributes, derived);
+    this.pass.tally.kept++;
+  }
+
+  private walkMetric(agent: Agent, start: number, end: number): void {
+    const { record, clean, pass, reader } = this;
+    record.clear(this.text(TAG.Metric.name, start, end));
+    const admission = this.admit(agent);
+    for (reader.pos = start; reader.pos < end;) {
+      const tag = reader.varint();
+      const data = fieldOf(MESSAGE.Metric, tag)?.message;
+      if (!data) {
+        reader.skip(tag);
+        continue;
+      }
+      const dataEnd = reader.delimited();
+      const dataStart = reader.pos;
+      let points = 0;
+      this.each(TAG.Sum.dataPoints, dataStart, dataEnd, () => points++);
+      if (admission && points > 0) {
+        const filter = clean.enter(record.resource, agent, '', this.isOurs);
+        const metricMark = clean.writer.begin(ITEM);
+        const dataMark = clean.writer.string(TAG.Metric.name, pass.scrubber.name(admission.name)).begin(tag);
+        this.writePoints(filter, admission, data, dataStart, dataEnd);
+        clean.writer.end(dataMark).end(metricMark);
+      } else {
+        pass.tally.addNoise(agent.id, points);
+      }
+    }
+  }
+
+  private writePoints(filter: AttributeFilter, admission: Admission, data: MessageType, start: number, end: number) {
+    const { reader, record } = this;
+    const { writer } = this.clean;
+    for (reader.pos = start; reader.pos < end;) {
+      const tag = reader.varint();
+      const field = fieldOf(data, tag);
+      if (field?.message) {
+        record.read(reader, field.message);
+        const mark = writer.begin(tag);
+        this.writeFields(filter, admission);
+        writer.end(mark);
+      } else if (field) {
+        writer.int(tag, reader.varint());
+      } else {
+        reader.skip(tag);
+      }
+    }
+  }
+
+  private admit({ adapter }: Agent): Admission | undefined {
+    const { record } = this;
+    if (this.isOurs) return { name: IDENTIFIER.test(record.name) ? record.name : '' };
+    return adapter.admit(record, this.pass.scrubber.hash);
+  }
+
+  private text(tag: number, start: number, end: number): string {
+    let text = '';
+    this.each(tag, start, end, (from, to) => (text = this.bytes.toString('utf8', from, to)));
+    return text;
+  }
+
+  /** Visits the content of each length-delimited field with that tag, and leaves the reader at `end`. */
+  private each(
+    wanted: number,
+    start: number,
+    end: number,
+    visit: (start: number, end: number, fieldStart: number) => unknown,
+  ): void {
+    const { reader } = this;
+    for (reader.pos = start; reader.pos < end;) {
+      const fieldStart = reader.pos;
+      const tag = reader.varint();
+      if (tag === wanted) {
+        const fieldEnd = reader.delimited();
+        visit(reader.pos, fieldEnd, fieldStart);
+        reader.pos = fieldEnd;
+      } else {
+        reader.skip(tag);
+      }
+    }
+  }
+}
+
+function agentNameIn(attributes: AttributeList): string {
+  for (const key of AGENT_NAME_KEYS) {
+    const name = attributes.get(key);
+    if (typeof name === 'string' && name.trim()) return name;
+  }
+  return '';
+}

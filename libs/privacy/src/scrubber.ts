@@ -1,0 +1,78 @@
+import { COMMON_ATTRIBUTES, type Hasher } from '@fleetmeter/agents';
+import { emptyAttributes, type Value } from '@fleetmeter/otlp';
+import { LRUCache } from 'lru-cache';
+import { keyedHasher, pseudonymizer, type Hashing } from './pseudonym.js';
+import { cut, namesSecret, REDACTED, scrub } from './scrub.js';
+
+export const MAX_TEXT_LENGTH = 4096;
+const MAX_NAME_LENGTH = 200;
+const MAX_CACHED_LENGTH = 256;
+const CACHE_BYTES = 1 << 20;
+const ENTRY_BYTES = 100;
+
+function cached(compute: (text: string) => string): (text: string) => string {
+  const cache = new LRUCache<string, string>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (result, text) => ENTRY_BYTES + result.length + text.length,
+  });
+  return (text) => {
+    if (text.length > MAX_CACHED_LENGTH) return compute(text);
+    let result = cache.get(text);
+    if (result === undefined) cache.set(text, (result = compute(text)));
+    return result;
+  };
+}
+
+/** Makes values fit to keep, under one tenant's key. */
+export class Scrubber {
+  readonly pseudonym: (identity: string) => string;
+  readonly hash: Hasher;
+  /** For what repeats from record to record: an event's name, an agent, a label. */
+  readonly name = cached((text) => cut(scrub(text, this.pseudonym), MAX_NAME_LENGTH));
+  /** The project that a working directory stands for; empty for a home directory or a root. */
+  readonly projectOf = cached((directory) => {
+    const last = scrub(directory, this.pseudonym).split(/[\\/]/).findLast(Boolean)?.trim() ?? '';
+    return /~$|^\.{1,2}$|^[A-Za-z]:$/.test(last) ? '' : cut(last, MAX_NAME_LENGTH);
+  });
+  /** How many strings it has had to cut. */
+  cuts = 0;
+
+  constructor(
+    hashing: Hashing,
+    private readonly hashesIdentities: boolean,
+  ) {
+    this.pseudonym = cached(pseudonymizer(hashing));
+    this.hash = keyedHasher(hashing);
+  }
+
+  text(text: string): string {
+    const scrubbed = scrub(text, this.pseudonym);
+    if (scrubbed.length > MAX_TEXT_LENGTH) this.cuts++;
+    return cut(scrubbed, MAX_TEXT_LENGTH);
+  }
+
+  /** A scalar or a list of scalars. Anything else could hold keys and strings that nobody declared. */
+  plain(value: Value): Value | undefined {
+    const isFlat = Array.isArray(value) ? value.every(isScalar) : isScalar(value);
+    return isFlat ? this.value(value) : undefined;
+  }
+
+  value(value: Value): Value {
+    if (typeof value === 'string') return this.text(value);
+    if (value === null || typeof value !== 'object') return value;
+    if (Array.isArray(value)) return value.map((item) => this.value(item));
+    const map = emptyAttributes() as Record<string, Value>;
+    for (const [key, item] of Object.entries(value)) map[this.text(key)] = this.entry(key, item);
+    return map;
+  }
+
+  private entry(key: string, value: Value): Value {
+    if (namesSecret(key)) return REDACTED;
+    const kind = COMMON_ATTRIBUTES[key];
+    const isHashed = kind === 'person' || (kind === 'identity' && this.hashesIdentities);
+    return isHashed && isScalar(value) ? this.pseudonym(String(value)) : this.value(value);
+  }
+}
+
+export const isScalar = (value: Value | undefined): value is string | number | boolean =>
+  value !== undefined && typeof value !== 'object';

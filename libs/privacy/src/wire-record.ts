@@ -1,0 +1,121 @@
+import type { RawRecord } from '@fleetmeter/agents';
+import { MESSAGE, Reader, StringCache, TAG, type MessageType, type Value, type Writer } from '@fleetmeter/otlp';
+import { AttributeList, valueAt } from './attribute-list.js';
+
+const ABSENT = -1;
+const names = new StringCache();
+
+/** What a field of a record is to us. Any other, such as a span's events and links, is passed over and so dropped. */
+type Part = 'attribute' | 'name' | 'body' | 'status' | 'number' | 'traceId' | 'spanId';
+
+const NAMED_PARTS: Record<string, Part> = {
+  attributes: 'attribute',
+  name: 'name',
+  eventName: 'name',
+  body: 'body',
+  status: 'status',
+  traceId: 'traceId',
+  spanId: 'spanId',
+  parentSpanId: 'spanId',
+};
+const NUMBERS = ['int', 'fixed32', 'fixed64', 'double'];
+
+interface Layout {
+  byTag: (Part | undefined)[];
+  attributeTag: number;
+}
+
+function layoutOf(type: MessageType): Layout {
+  const byTag = new Array<Part | undefined>(256).fill(undefined);
+  for (const { name, tag, scalar = '', repeated } of type.byNumber.filter((field) => field !== undefined)) {
+    byTag[tag] = NAMED_PARTS[name] ?? (NUMBERS.includes(scalar) && !repeated ? 'number' : undefined);
+  }
+  return { byTag, attributeTag: byTag.indexOf('attribute') };
+}
+
+const LAYOUTS = new Map(Object.values(MESSAGE).map((type) => [type, layoutOf(type)]));
+
+/** A view of one log record, span or data point after another, which decodes only what is asked for. */
+export class WireRecord implements RawRecord {
+  kind: RawRecord['kind'] = 'log';
+  name = '';
+  scope = '';
+  attributeTag = 0;
+  readonly attributes: AttributeList;
+  readonly resource: AttributeList;
+  private bodyStart = ABSENT;
+  private statusStart = ABSENT;
+  /** Starts and ends of the fields that hold times, numbers and ids. */
+  private readonly fixed: number[] = [];
+  private fixedLength = 0;
+  private readonly reader: Reader;
+
+  constructor(private readonly bytes: Buffer) {
+    this.attributes = new AttributeList(bytes);
+    this.resource = new AttributeList(bytes);
+    this.reader = new Reader(bytes);
+  }
+
+  get body(): Value {
+    return this.bodyStart === ABSENT ? null : valueAt(this.reader, this.bodyStart);
+  }
+
+  get(key: string): Value | undefined {
+    return this.attributes.get(key) ?? this.resource.get(key);
+  }
+
+  keys(): string[] {
+    return this.attributes.keys();
+  }
+
+  clear(name = ''): void {
+    this.name = name;
+    this.bodyStart = this.statusStart = ABSENT;
+    this.fixedLength = 0;
+    this.attributes.clear();
+  }
+
+  /** Moves on to the record whose tag was just read. */
+  read(reader: Reader, type: MessageType): void {
+    const { byTag, attributeTag } = LAYOUTS.get(type) ?? layoutOf(type);
+    this.clear();
+    this.attributeTag = attributeTag;
+    for (const end = reader.delimited(); reader.pos < end;) {
+      const start = reader.pos;
+      const tag = reader.varint();
+      const part = byTag[tag];
+      if (part === 'name') {
+        this.name = names.read(reader);
+        continue;
+      }
+      const valueStart = reader.pos;
+      reader.skip(tag);
+      if (part === 'attribute') this.attributes.add(start, reader.pos);
+      else if (part === 'body') this.bodyStart = valueStart;
+      else if (part === 'status') this.statusStart = valueStart;
+      else if (part === 'number' || (part && this.bytes[valueStart] === (part === 'traceId' ? 16 : 8))) {
+        this.fixed[this.fixedLength++] = start;
+        this.fixed[this.fixedLength++] = reader.pos;
+      }
+    }
+  }
+
+  /** Copies the times, the numbers, and the ids that have an id's length. */
+  copyFixedFields(writer: Writer): void {
+    for (let at = 0; at < this.fixedLength; at += 2) writer.raw(this.bytes, this.fixed[at], this.fixed[at + 1]);
+  }
+
+  status(): { code: number; message: string } | undefined {
+    if (this.statusStart === ABSENT) return undefined;
+    const { reader } = this;
+    const status = { code: 0, message: '' };
+    reader.pos = this.statusStart;
+    for (const end = reader.delimited(); reader.pos < end;) {
+      const tag = reader.varint();
+      if (tag === TAG.Status.code) status.code = reader.varint();
+      else if (tag === TAG.Status.message) status.message = reader.string();
+      else reader.skip(tag);
+    }
+    return status;
+  }
+}

@@ -1,0 +1,8 @@
+import { startShell, type StartService } from '@fleetmeter/shell';
+import { Module } from '@nestjs/common';
+import { SanitizeService } from './sanitize.service.js';
+
+@Module({ providers: [SanitizeService] })
+class SanitizeModule {}
+
+export const start: StartService = (context) => startShell(SanitizeModule, context, SanitizeService);

@@ -1,0 +1,102 @@
+import type { Archive, ArchiveEntry } from '@fleetmeter/archive';
+import type { Bus, Message, Stage } from '@fleetmeter/bus';
+import type { Diagnostics } from '@fleetmeter/diagnostics';
+import { halveEnvelope, openEnvelope, type Envelope } from '@fleetmeter/envelope';
+import { checkRequest } from '@fleetmeter/otlp';
+import type { Note, Sanitized } from '@fleetmeter/privacy';
+import type { StageCounters } from '@fleetmeter/runtime';
+import type { Keyring } from '@fleetmeter/secrets';
+import type { Tenant } from '@fleetmeter/tenancy';
+import { cleanMessages, joined } from './clean-messages.js';
+import type { TenantSanitizers } from './tenant-sanitizers.js';
+
+interface Parts {
+  keyring: Keyring;
+  sanitizers: TenantSanitizers;
+  bus: Bus;
+  archive: Archive | undefined;
+  counters: StageCounters;
+  diagnostics: Diagnostics;
+}
+
+interface Output {
+  tenant: Tenant;
+  envelope: Envelope;
+  sanitized: Sanitized;
+}
+
+/** A batch is small only while it is compressed, so it is passed on in stretches of this many opened bytes. */
+const STRETCH_BYTES = 4 * 1024 * 1024;
+
+export class SanitizeStage implements Stage {
+  readonly name = 'sanitize';
+  readonly from = 'raw';
+
+  constructor(private readonly parts: Parts) {}
+
+  async handle(messages: Message[]): Promise<void> {
+    const { keyring, sanitizers, counters, diagnostics } = this.parts;
+    const totals = { kept: 0, noise: 0, orphaned: 0 };
+    const notes: [tenantId: number, notes: Note[]][] = [];
+    let outputs: Output[] = [];
+    let openedBytes = 0;
+    for (const message of messages) {
+      const envelope = openEnvelope(keyring, message);
+      const owner = await sanitizers.get(envelope.tenantId);
+      if (!owner) {
+        totals.orphaned += envelope.kind === 'hook' ? 1 : checkRequest(envelope.signal, envelope.body);
+        continue;
+      }
+      const sanitized = owner.sanitizer.sanitize(envelope);
+      totals.kept += sanitized.kept;
+      totals.noise += sanitized.noise;
+      notes.push([envelope.tenantId, sanitized.notes]);
+      if (sanitized.kept > 0) outputs.push({ tenant: owner.tenant, envelope, sanitized });
+      if ((openedBytes += envelope.body.length) >= STRETCH_BYTES) {
+        await this.passOn(outputs);
+        [outputs, openedBytes] = [[], 0];
+      }
+    }
+    await this.passOn(outputs);
+
+    // Only now, since a batch that fails is offered again.
+    counters.forwarded(totals.kept);
+    if (totals.noise > 0) counters.dropped('noise', totals.noise);
+    if (totals.orphaned > 0) counters.dropped('tenant_deleted', totals.orphaned);
+    for (const [tenantId, list] of notes) {
+      for (const { kind, reason, count, agent } of list) diagnostics.note(tenantId, kind, reason, count, agent);
+    }
+  }
+
+  split(message: Message): Message[] {
+    return halveEnvelope(this.parts.keyring, message);
+  }
+
+  private async passOn(outputs: Output[]): Promise<void> {
+    if (outputs.length === 0) return;
+    const { bus, archive } = this.parts;
+    await bus.publish('clean', outputs.flatMap(messagesOf));
+    if (archive) for (const { tenant, entries } of entriesByTenant(outputs)) await archive.append(tenant, entries);
+  }
+}
+
+function messagesOf({ envelope, sanitized }: Output): Message[] {
+  const { tenantId, keyId } = envelope;
+  // A record with no time of its own happened when it was first received, not when it was imported.
+  const archivedAt = envelope.kind === 'archive' ? envelope.archivedAt : null;
+  const receivedAt = Math.min(envelope.receivedAt, archivedAt ?? Infinity);
+  return cleanMessages({ tenantId, keyId, receivedAt, signal: sanitized.signal }, sanitized.resources);
+}
+
+/** Imported lines are left out: importing the live archive would otherwise feed on itself. */
+function entriesByTenant(outputs: Output[]): Iterable<{ tenant: Tenant; entries: ArchiveEntry[] }> {
+  const byTenant = new Map<number, { tenant: Tenant; entries: ArchiveEntry[] }>();
+  for (const { tenant, envelope, sanitized } of outputs) {
+    if (envelope.kind === 'archive') continue;
+    const { entries } = byTenant.get(tenant.id) ?? { entries: [] as ArchiveEntry[] };
+    const body = joined(sanitized.resources.map(({ bytes }) => bytes));
+    entries.push({ signal: sanitized.signal, receivedAt: envelope.receivedAt, body });
+    byTenant.set(tenant.id, { tenant, entries });
+  }
+  return byTenant.values();
+}
