@@ -54,6 +54,8 @@ CREATE TABLE fm.events (
   -- Whether other sources' reports of it can be recognised.
   matchable boolean NOT NULL,
   inferred boolean NOT NULL,
+  -- Usage from a metric that names no session.
+  loose boolean NOT NULL,
   source text NOT NULL,
   -- Which source gave each fact, once there are several.
   ranks text,
@@ -88,7 +90,9 @@ CREATE TABLE fm.events (
   context_limit integer,
   context_utilization real,
   -- Counts as the agent gave them, which is how reports merge. The columns after them are derived.
-  given jsonb,
+  given text,
+  -- For a point of a cumulative series: how far the series had come before it.
+  base text,
   input_tokens bigint,
   cache_read_tokens bigint,
   cache_write_tokens bigint,
@@ -121,6 +125,7 @@ CREATE TABLE fm.events (
 ) PARTITION BY RANGE (time);
 CREATE INDEX events_by_time ON fm.events (tenant_id, time);
 CREATE INDEX events_by_sibling ON fm.events (sibling_key, time) WHERE sibling_key IS NOT NULL;
+CREATE INDEX events_loose ON fm.events (tenant_id, agent, time) WHERE loose AND counted;
 
 -- A call's id does not name its session, and a forked session repeats its parent's calls. This says which has it.
 CREATE TABLE fm.call_owners (
@@ -129,6 +134,7 @@ CREATE TABLE fm.call_owners (
   utc_day date NOT NULL,
   stream text COLLATE "C" NOT NULL
 );
+CREATE INDEX call_owners_by_day ON fm.call_owners (tenant_id, utc_day);
 
 -- The hours in which an agent had a better source than metrics. Metrics with no session count only far from these.
 CREATE TABLE fm.covered_hours (
@@ -151,7 +157,10 @@ ALTER TABLE fm.outbox ALTER changes SET STORAGE EXTERNAL;
 -- What retention has dropped. It never moves back, so a replay cannot count it again under a longer retention.
 CREATE TABLE fm.horizons (
   tenant_id integer PRIMARY KEY REFERENCES fm.tenants ON DELETE CASCADE,
-  dropped_before timestamptz NOT NULL
+  -- Events before this may be deleted.
+  expired_before timestamptz NOT NULL,
+  -- Just past the latest event that was in fact deleted; null while there is none.
+  refused_before timestamptz
 );
 
 -- Digests of erased people and sessions, which keep replays and archives from bringing them back.
@@ -175,6 +184,7 @@ CREATE TABLE fm.jobs (
   finished_at timestamptz
 );
 CREATE INDEX jobs_open ON fm.jobs (stepped_at) WHERE finished_at IS NULL;
+CREATE INDEX jobs_by_tenant ON fm.jobs (tenant_id, kind, id);
 
 -- Attaching, unlike CREATE ... PARTITION OF, does not block readers and writers.
 CREATE FUNCTION fm.ensure_partition(monday date) RETURNS void
@@ -201,7 +211,7 @@ BEGIN
     SELECT inhrelid FROM pg_inherits
     WHERE inhparent = 'fm.events'::regclass
       AND to_date(right(inhrelid::regclass::text, 8), 'YYYYMMDD') + 7 <= (
-        SELECT min(coalesce(dropped_before, '-infinity')) FROM fm.tenants LEFT JOIN fm.horizons ON tenant_id = id)
+        SELECT min(coalesce(expired_before, '-infinity')) FROM fm.tenants LEFT JOIN fm.horizons ON tenant_id = id)
   LOOP
     EXECUTE format('DROP TABLE %s', partition);
   END LOOP;

@@ -1,0 +1,47 @@
+import type { EventChange } from '@fleetmeter/events';
+import { isSession } from './entry.js';
+import { categoryOfEntry, teamOf, type LedgerEvent } from './event.js';
+
+/** An event as the `events` topic carries it. One that does not count is a retraction. */
+export function changeOf(event: LedgerEvent): EventChange {
+  const { entry, tokens, cost, amounts } = event;
+  const { facts } = entry;
+  return {
+    id: entry.id,
+    revision: event.revision,
+    retracted: event.counted ? undefined : true,
+    time: entry.time,
+    agent: entry.agent,
+    action: entry.action,
+    category: categoryOfEntry(entry),
+    fidelity: entry.inferred ? 'inferred' : 'observed',
+    source: entry.source,
+    session_id: isSession(entry.stream) ? entry.stream : undefined,
+    user_id: facts.user,
+    team: teamOf(event),
+    project: facts.project,
+    labels: facts.labels,
+    model: facts.model,
+    provider: facts.provider,
+    request_id: facts.requestId,
+    subagent: facts.subagent,
+    tool_call_id: facts.toolCallId,
+    tool_name: facts.toolName,
+    mcp_server: facts.mcpServer,
+    decided_by: facts.decidedBy,
+    error: facts.error,
+    status_code: facts.statusCode,
+    exit_code: facts.exitCode,
+    duration_ms: facts.durationMs,
+    input_tokens: tokens?.input,
+    cache_read_tokens: tokens?.cacheRead,
+    cache_write_tokens: tokens?.cacheWrite,
+    output_tokens: tokens?.output,
+    reasoning_tokens: tokens?.reasoning,
+    cost_usd: cost?.figure === undefined ? undefined : cost.figure / 1e9,
+    is_estimate: cost?.isEstimate,
+    lines_added: amounts.linesAdded,
+    lines_removed: amounts.linesRemoved,
+    commits: amounts.commits,
+  };
+}

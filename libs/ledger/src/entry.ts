@@ -1,0 +1,57 @@
+import { SOURCES, type Action, type Facts, type Source } from '@fleetmeter/events';
+import type { Quantities } from './facts.js';
+
+/** All that was reported of one action. It depends on which reports arrived, never on their order. Never mutated. */
+export interface Entry {
+  id: string;
+  tenantId: number;
+  /** The name of its stream. */
+  stream: string;
+  time: number;
+  keyId: number;
+  agent: string;
+  action: Action;
+  inferred: boolean;
+  /** The best source that reported it. */
+  source: Source;
+  /** A bit for each source that did. */
+  sources: number;
+  /** Where a field's rank is not that of `source`: see merge.ts. */
+  ranks: string;
+  /** Whether other sources' reports of it can be recognised. */
+  matchable: boolean;
+  /** Usage from a metric that names no session. */
+  loose: boolean;
+  /** Shared by the points of a cumulative series, and by calls that pair up by their counts. */
+  siblingKey: string | undefined;
+  /** Present on a point of a cumulative series: how far the series had come before it. */
+  base: Quantities | undefined;
+  facts: Facts;
+  attributes: Partial<Record<Source, Record<string, unknown>>> | undefined;
+}
+
+const RANKS = Object.fromEntries(SOURCES.map((source, rank) => [source, rank])) as Record<Source, number>;
+
+/** Lower is better. */
+export const rankOf = (source: Source): number => RANKS[source];
+
+/** Starts the names of the streams that are no session. No session's name does. */
+export const NO_SESSION = '\x01';
+
+export const isSession = (stream: string): boolean => !stream.startsWith(NO_SESSION);
+
+export const isSuccessfulCall = (action: Action, facts: Facts): boolean =>
+  action === 'api_call' && facts.error === undefined;
+
+/** Its id does not name its session, so two sessions may claim it. */
+export const isClaimable = ({ action, facts }: Entry): boolean =>
+  facts.requestId !== undefined && isSuccessfulCall(action, facts);
+
+/** A turn's, run's or metric's sum, whose single calls are unknown. */
+export const isSum = ({ source }: Entry): boolean => source === 'total' || source === 'metric';
+
+export function isUsage(action: Action, facts: Facts): boolean {
+  if (isSuccessfulCall(action, facts) || action === 'token.usage' || action === 'cost.usage') return true;
+  const { inputAlone, inputWithCache, outputAlone, outputWithReasoning, cacheRead, cacheWrite, reasoning } = facts;
+  return [inputAlone, inputWithCache, outputAlone, outputWithReasoning, cacheRead, cacheWrite, reasoning].some(Boolean);
+}

@@ -1,0 +1,104 @@
+import {
+  categoryOf,
+  disjointTokens,
+  hasTokens,
+  toNanoUsd,
+  type Category,
+  type Cost,
+  type NanoUsd,
+  type Tokens,
+} from '@fleetmeter/events';
+import { contextWindowOf } from './context-window.js';
+import { amountsOf } from './counting/series.js';
+import { isSuccessfulCall, isSum, isUsage, rankOf, type Entry } from './entry.js';
+import type { Quantities } from './facts.js';
+import { rankOfFact } from './merge.js';
+import type { Stream } from './store/streams.js';
+import type { Terms } from './terms.js';
+
+/** An entry with all that follows from it: one row of the events table. */
+export interface LedgerEvent {
+  entry: Entry;
+  stream: Stream;
+  revision: number;
+  counted: boolean;
+  /** In the tenant's time zone. */
+  day: string;
+  /** The team that the people file gave its user, where the entry names none. */
+  peopleTeam: string | undefined;
+  utilization: number | undefined;
+  amounts: Quantities;
+  tokens: Tokens | undefined;
+  reported: NanoUsd | undefined;
+  /** Present on usage, also where it has no price. */
+  cost: Cost | undefined;
+}
+
+/** An event that is open for change. */
+export interface Draft {
+  before: LedgerEvent | undefined;
+  entry: Entry;
+  counted: boolean;
+}
+
+export const categoryOfEntry = ({ facts, action }: Entry): Category => facts.category ?? categoryOf(action) ?? 'tool';
+
+export const teamOf = (event: LedgerEvent): string | undefined => event.entry.facts.team ?? event.peopleTeam;
+
+/** Where two sources gave a count in different forms, the better source's form holds. */
+function tokensOf(entry: Entry, amounts: Quantities): Tokens {
+  if (entry.ranks === '') return disjointTokens(amounts);
+  const outranks = (inclusive: 'inputWithCache' | 'outputWithReasoning', alone: 'inputAlone' | 'outputAlone') =>
+    amounts[inclusive] !== undefined && rankOfFact(entry, inclusive) < rankOfFact(entry, alone);
+  return disjointTokens({
+    ...amounts,
+    inputAlone: outranks('inputWithCache', 'inputAlone') ? undefined : amounts.inputAlone,
+    outputAlone: outranks('outputWithReasoning', 'outputAlone') ? undefined : amounts.outputAlone,
+  });
+}
+
+function utilizationOf(entry: Entry, tokens: Tokens | undefined): number | undefined {
+  const { contextUsed, contextLimit, model = '' } = entry.facts;
+  const isOneCall = tokens && isSuccessfulCall(entry.action, entry.facts) && !isSum(entry);
+  const used = contextUsed ?? (isOneCall ? tokens.input + tokens.cacheRead + tokens.cacheWrite : undefined);
+  if (used === undefined) return undefined;
+  const limit = contextLimit ?? contextWindowOf(model);
+  return limit ? Math.round((used / limit) * 1e4) / 1e4 : undefined;
+}
+
+export function derive({ before, entry, counted }: Draft, stream: Stream, terms: Terms): LedgerEvent {
+  const { facts } = entry;
+  const amounts = amountsOf(entry);
+  const usage = isUsage(entry.action, facts);
+  const tokens = usage ? tokensOf(entry, amounts) : undefined;
+  const reported = usage && amounts.reportedCostUsd !== undefined ? toNanoUsd(amounts.reportedCostUsd) : undefined;
+  const keptTeam = before && before.entry.facts.user === facts.user ? before.peopleTeam : undefined;
+  return {
+    entry,
+    stream,
+    revision: (before?.revision ?? 0) + 1,
+    counted,
+    day: terms.dayOf(entry.time),
+    peopleTeam: facts.team === undefined && facts.user ? (keptTeam ?? terms.teams.get(facts.user)) : undefined,
+    utilization: utilizationOf(entry, hasTokens(facts) ? tokens : undefined),
+    amounts,
+    tokens,
+    reported,
+    cost:
+      tokens &&
+      terms.price({
+        time: entry.time,
+        agent: entry.agent,
+        keyId: entry.keyId,
+        // A call that gave no counts has no price; pricing its zeros would call it free.
+        model: hasTokens(facts) || isSum(entry) ? facts.model : undefined,
+        provider: facts.provider,
+        tokens,
+        cacheWrite1h: amounts.cacheWrite1h,
+        splitFromTranscript:
+          amounts.cacheWrite1h !== undefined && rankOfFact(entry, 'cacheWrite1h') === rankOf('transcript'),
+        isSum: isSum(entry),
+        reported,
+      }),
+  };
+}

@@ -1,0 +1,52 @@
+import { hash } from 'node:crypto';
+import { disjointTokens, toolStepOf, type Facts, type Report } from '@fleetmeter/events';
+import { isSuccessfulCall, NO_SESSION, type Entry } from './entry.js';
+import { MAX_TEXT_LENGTH, storableText } from './storable.js';
+
+/** The 16 bytes of the ids' namespace. Stored ids derive from it and from the tuples below, so none may ever change. */
+const NAMESPACE = 'fleetmeter.event';
+
+/** A version 5 UUID. */
+export function uuidOf(name: string): string {
+  const hex = hash('sha1', NAMESPACE + name);
+  const variant = '89ab'.charAt(parseInt(hex.charAt(16), 16) & 3);
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-5${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+}
+
+/** A session's id as it is stored. One that cannot be stored as it is stays distinct from all others. */
+export function sessionName(sessionId: string): string {
+  if (storableText(sessionId) === sessionId && !sessionId.startsWith(NO_SESSION)) return sessionId;
+  return `${uuidOf(sessionId)} ${storableText(sessionId.slice(0, MAX_TEXT_LENGTH / 2))}`;
+}
+
+/** The stream within which the report's own ids are unique; empty where it has neither session nor trace. */
+export function placeOf({ sessionId, traceId, source }: Report): string {
+  if (sessionId) return sessionName(sessionId);
+  return traceId && source !== 'metric' ? NO_SESSION + storableText(traceId) : '';
+}
+
+/** The id that every path's report of this action has, where the agent gives the means. */
+export function sharedId(tenantId: number, place: string, report: Report): string | undefined {
+  const { action, toolCallId, requestId, promptId, sharedKey } = report;
+  const step = toolStepOf(action);
+  if (step && toolCallId) return uuidOf(`${tenantId}\0${place}\0tool\0${step}\0${toolCallId}`);
+  if (requestId && isSuccessfulCall(action, report))
+    return uuidOf(`${tenantId}\0\0call\0${report.agent}\0${requestId}`);
+  if (promptId && action === 'prompt.submitted') return uuidOf(`${tenantId}\0${place}\0prompt\0${promptId}`);
+  if (sharedKey) return uuidOf(`${tenantId}\0${place}\0shared\0${action}\0${sharedKey}`);
+  return undefined;
+}
+
+/** The id that only a repeat of this report has. For running totals it is the series'. */
+export const ownId = (tenantId: number, place: string, { agent, source, action, key }: Report): string =>
+  uuidOf(`${tenantId}\0${place}\0own\0${agent}\0${source}\0${action}\0${key}`);
+
+/** Equal for calls of one stream that look alike. */
+export function lookAlikeKey(
+  { tenantId, stream, agent }: Pick<Entry, 'tenantId' | 'stream' | 'agent'>,
+  facts: Facts,
+): string {
+  const counts = Object.values(disjointTokens(facts)).join();
+  const outcome = facts.error === undefined ? 'ok' : 'failed';
+  return uuidOf(`${tenantId}\0${stream}\0alike\0${agent}\0${facts.model ?? ''}\0${outcome}\0${counts}`);
+}

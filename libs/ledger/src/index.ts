@@ -1,0 +1,7 @@
+export type { Refusal } from './admission.js';
+export type { Delivery } from './intake.js';
+export * from './ledger.js';
+export { Outbox, type Letter } from './outbox.js';
+export { Partitions } from './store/partitions.js';
+export * from './upkeep/jobs.js';
+export * from './upkeep/retention.js';

@@ -1,0 +1,143 @@
+import { toolStepOf } from '@fleetmeter/events';
+import { teamOf, type LedgerEvent } from '../event.js';
+import { canonicalJson } from '../storable.js';
+import { hourOf, iso } from '../time.js';
+import { isUnpriced, Measures } from './measures.js';
+
+export type DimensionValue = string | boolean | undefined;
+
+const labelTexts = new WeakMap<object, string>();
+
+export function labelsText(labels: object): string {
+  let text = labelTexts.get(labels);
+  if (text === undefined) labelTexts.set(labels, (text = canonicalJson(labels)));
+  return text;
+}
+
+export const DIMENSIONS = {
+  agent: (e) => e.entry.agent,
+  model: (e) => e.entry.facts.model,
+  provider: (e) => e.entry.facts.provider,
+  team: teamOf,
+  user_id: (e) => e.entry.facts.user,
+  project: (e) => e.entry.facts.project,
+  labels: (e) => e.entry.facts.labels && labelsText(e.entry.facts.labels),
+  subagent: (e) => e.entry.facts.subagent,
+  unpriced: isUnpriced,
+  is_estimate: (e) => e.cost?.isEstimate ?? false,
+  notional: (e) => e.cost?.notional ?? false,
+  price_table_version: (e) => e.cost?.priceTableVersion,
+  tool_name: (e) => e.entry.facts.toolName,
+  mcp_server: (e) => e.entry.facts.mcpServer,
+} satisfies Record<string, (event: LedgerEvent) => DimensionValue>;
+
+/** A table of totals. A row's key is a digest of its dimensions in this order, which is so part of the stored format. */
+export interface Rollup {
+  table: string;
+  period: 'day' | 'hour';
+  includes(event: LedgerEvent): boolean;
+  dimensions: (keyof typeof DIMENSIONS)[];
+  measures: Measures;
+}
+
+export const periodOf = ({ period }: Rollup, event: LedgerEvent): string | number =>
+  period === 'day' ? event.day : hourOf(event.entry.time);
+
+export const periodText = (period: string | number): string => (typeof period === 'string' ? period : iso(period));
+
+const usage: Omit<Rollup, 'table' | 'period'> = {
+  includes: (event) => event.counted && (event.tokens !== undefined || event.entry.action === 'api_call'),
+  dimensions: [
+    'agent',
+    'model',
+    'provider',
+    'team',
+    'user_id',
+    'project',
+    'labels',
+    'subagent',
+    'unpriced',
+    'is_estimate',
+    'notional',
+    'price_table_version',
+  ],
+  measures: new Measures([
+    'entries',
+    'calls',
+    'errors',
+    'rate_limited',
+    'retries',
+    'timed_calls',
+    'slow_calls',
+    'duration_ms',
+    'input_tokens',
+    'cache_read_tokens',
+    'cache_write_tokens',
+    'output_tokens',
+    'reasoning_tokens',
+    'priced',
+    'reported',
+    'computed',
+    'unpriced_calls',
+    'cost_usd',
+    'reported_cost_usd',
+    'computed_cost_usd',
+    'input_cost_usd',
+    'cache_read_cost_usd',
+    'cache_write_cost_usd',
+    'output_cost_usd',
+    'reasoning_cost_usd',
+    'cache_savings_usd',
+  ]),
+};
+
+/** In the order in which they are locked: those that more sessions share come later. */
+export const ROLLUPS: Rollup[] = [
+  { table: 'fm.usage_daily', period: 'day', ...usage },
+  { table: 'fm.usage_hourly', period: 'hour', ...usage },
+  {
+    table: 'fm.activity_daily',
+    period: 'day',
+    includes: (event) => event.counted,
+    dimensions: ['agent', 'team', 'user_id', 'project'],
+    measures: new Measures([
+      'entries',
+      'prompts',
+      'tool_calls',
+      'tool_failures',
+      'lines_added',
+      'lines_removed',
+      'commits',
+      'pull_requests',
+      'edits_accepted',
+      'edits_rejected',
+      'active_ms',
+    ]),
+  },
+  {
+    table: 'fm.tools_daily',
+    period: 'day',
+    includes({ counted, entry }) {
+      const step = toolStepOf(entry.action);
+      return counted && (step === 'result' || step === 'decision');
+    },
+    dimensions: ['agent', 'team', 'tool_name', 'mcp_server'],
+    measures: new Measures([
+      'entries',
+      'runs',
+      'failures',
+      'timed_runs',
+      'duration_ms',
+      'allowed',
+      'allowed_automatically',
+      'denied',
+    ]),
+  },
+  {
+    table: 'fm.loose_metrics_daily',
+    period: 'day',
+    includes: (event) => event.entry.loose,
+    dimensions: ['agent'],
+    measures: new Measures(['entries', 'tokens']),
+  },
+];

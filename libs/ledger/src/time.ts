@@ -1,0 +1,24 @@
+import { TZDate } from '@date-fns/tz';
+import { LRUCache } from 'lru-cache';
+
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+export const WEEK_MS = 7 * DAY_MS;
+
+const FIRST_MONDAY = Date.UTC(1970, 0, 5);
+/** Every time zone's offset is a multiple of this, so a day never begins within one. */
+const QUARTER_HOUR_MS = HOUR_MS / 4;
+
+export const hourOf = (time: number): number => time - (time % HOUR_MS);
+export const weekOf = (time: number): number => time - ((time - FIRST_MONDAY) % WEEK_MS);
+export const iso = (time: number): string => new Date(time).toISOString();
+export const utcDay = (time: number): string => iso(time).slice(0, 10);
+
+/** Gives a time's date in one time zone, as `YYYY-MM-DD`. */
+export function calendarOf(timeZone: string): (time: number) => string {
+  const days = new LRUCache<number, string>({
+    max: 256,
+    memoMethod: (quarter) => new TZDate(quarter * QUARTER_HOUR_MS, timeZone).toISOString().slice(0, 10),
+  });
+  return (time) => days.memo(Math.floor(time / QUARTER_HOUR_MS));
+}
