@@ -1,0 +1,35 @@
+import type { Content } from '@fleetmeter/envelope';
+import { checkRequest, jsonToProtobuf, type Signal } from '@fleetmeter/otlp';
+import { PermanentError } from '@fleetmeter/runtime';
+import { printable, Refusal } from './refusal.js';
+
+export interface Decoded {
+  contents: Content[];
+  records: number;
+}
+
+export const isProtobuf = (contentType: string): boolean => /^application\/(?:x-)?protobuf\b/i.test(contentType);
+
+export function decodeProtobuf(signal: Signal, body: Buffer): Decoded {
+  const records = checkRequest(signal, body);
+  return { records, contents: records > 0 ? [{ kind: 'otlp', signal, body }] : [] };
+}
+
+/** What does not say that it is protobuf is tried as JSON, since scripts often leave the content type to their tool. */
+export function decodeOtlp(signal: Signal, contentType: string, body: Buffer): Decoded {
+  if (isProtobuf(contentType)) return decodeProtobuf(signal, body);
+  try {
+    return decodeProtobuf(signal, jsonToProtobuf(signal, body));
+  } catch (error) {
+    const isNotJson = error instanceof PermanentError && error.reason === 'not_json_object';
+    if (!isNotJson || /json/i.test(contentType)) throw error;
+    const cause = `the content type "${printable(contentType)}" is neither application/x-protobuf nor application/json`;
+    throw new Refusal('unknown_content_type', `${cause}, and the body is not JSON`);
+  }
+}
+
+/** Its JSON is checked as it is sealed. */
+export const decodeHook = (agent: string, body: Buffer): Decoded => ({
+  records: 1,
+  contents: [{ kind: 'hook', agent, body }],
+});

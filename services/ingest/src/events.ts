@@ -1,0 +1,58 @@
+import type { Diagnostics } from '@fleetmeter/diagnostics';
+import { sharedCounter, StageCounters, type Logger, type Telemetry } from '@fleetmeter/runtime';
+import { Gauge } from 'prom-client';
+import type { Reason, Refusal } from './refusal.js';
+
+export type Transport = 'grpc' | 'http';
+
+const WARN_EVERY_MS = 10_000;
+
+/** What ingest reports: counters for the operator, diagnostics for the tenant. */
+export class IngestEvents {
+  private readonly log: Logger;
+  private readonly records: StageCounters;
+  private readonly requests;
+  private warnedAt = -Infinity;
+
+  constructor(
+    { log, registry }: Telemetry,
+    private readonly diagnostics: Diagnostics,
+    bytesInFlight: () => number,
+  ) {
+    this.log = log;
+    this.records = new StageCounters(registry, 'ingest');
+    const help = 'Requests to ingest, by outcome: accepted, or the reason for the refusal.';
+    this.requests = sharedCounter(registry, 'fleetmeter_ingest_requests_total', help, ['transport', 'outcome']);
+    new Gauge({
+      name: 'fleetmeter_ingest_in_flight_bytes',
+      help: 'Memory claimed by the requests in hand.',
+      registers: [registry],
+      collect() {
+        this.set(bytesInFlight());
+      },
+    });
+  }
+
+  accepted(transport: Transport, records: number): void {
+    this.requests.inc({ transport, outcome: 'accepted' });
+    this.records.forwarded(records);
+  }
+
+  /** `records` is 0 where the body was never decoded. */
+  refused(transport: Transport, { reason, cause }: Refusal, tenantId?: number, records = 0): void {
+    this.requests.inc({ transport, outcome: reason });
+    if (records > 0) this.records.dropped(reason, records);
+    if (tenantId !== undefined) this.diagnostics.note(tenantId, 'refused', reason);
+    if (cause) this.warn(reason, cause);
+  }
+
+  cut(tenantId: number): void {
+    this.diagnostics.note(tenantId, 'warning', 'oversized_record_cut');
+  }
+
+  private warn(reason: Reason, err: unknown): void {
+    if (performance.now() - this.warnedAt < WARN_EVERY_MS) return;
+    this.warnedAt = performance.now();
+    this.log.warn({ reason, err }, 'requests are being refused with a hint to retry');
+  }
+}

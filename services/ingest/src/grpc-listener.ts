@@ -1,0 +1,138 @@
+import * as http2 from 'node:http2';
+import { listenerTls, type Config } from '@fleetmeter/config';
+import type { Signal } from '@fleetmeter/otlp';
+import { ENCODINGS, isCompressed } from './body.js';
+import { decodeProtobuf } from './decoders.js';
+import type { IngestEvents } from './events.js';
+import type { Intake } from './intake.js';
+import { connectionAge, graceMs, listen } from './listener.js';
+import { printable, Refusal } from './refusal.js';
+
+const SIGNAL_OF = new Map<string | undefined, Signal>([
+  ['/opentelemetry.proto.collector.logs.v1.LogsService/Export', 'logs'],
+  ['/opentelemetry.proto.collector.metrics.v1.MetricsService/Export', 'metrics'],
+  ['/opentelemetry.proto.collector.trace.v1.TraceService/Export', 'traces'],
+]);
+
+/** A message follows a flag that says whether it is compressed, and its length. */
+const PREFIX_BYTES = 5;
+const EMPTY_MESSAGE = Buffer.alloc(PREFIX_BYTES);
+const RESPONSE = { ':status': 200, 'content-type': 'application/grpc' };
+const OK = { 'grpc-status': '0' };
+
+/** A stream's window is what a sender can make us buffer while it is paused. */
+const SETTINGS = { initialWindowSize: 256 * 1024, maxConcurrentStreams: 128 };
+const CONNECTION_WINDOW_BYTES = 4 * 1024 * 1024;
+
+const ignore = () => undefined;
+
+/**
+ * The three unary OTLP methods, straight on HTTP/2. A gRPC library hands over a message only once it has buffered and
+ * inflated all of it, which leaves no way to bound the bytes in flight or to pause a sender.
+ */
+export class GrpcListener {
+  private readonly server: http2.Http2Server | http2.Http2SecureServer;
+  /** For each connection, what tells it to go. */
+  private readonly retirements = new Set<() => void>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly intake: Intake,
+    private readonly events: IngestEvents,
+  ) {
+    const tls = listenerTls(config);
+    this.server = tls
+      ? http2.createSecureServer({ settings: SETTINGS, ...tls, handshakeTimeout: 10_000 })
+      : http2.createServer({ settings: SETTINGS });
+    this.server.on('session', (session: http2.ServerHttp2Session) => this.watch(session));
+    this.server.on('stream', (stream: http2.ServerHttp2Stream, headers: http2.IncomingHttpHeaders) => {
+      void this.serve(stream, headers);
+    });
+  }
+
+  listen(): Promise<void> {
+    return listen(this.server, this.config, 'FLEETMETER_GRPC_PORT');
+  }
+
+  /** Stops listening, and resolves once every request that had begun is answered. */
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.server.close(resolve));
+    for (const retire of this.retirements) retire();
+    await closed;
+  }
+
+  /** A GOAWAY lets the calls in hand finish, and tells the client which ones never began and can go elsewhere. */
+  private watch(session: http2.ServerHttp2Session): void {
+    const retire = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => session.destroy(), graceMs(this.config));
+      session.close();
+    };
+    let timer = setTimeout(retire, this.server.listening ? connectionAge(this.config) : 0);
+    this.retirements.add(retire);
+    session.on('error', ignore).on('close', () => {
+      clearTimeout(timer);
+      this.retirements.delete(retire);
+    });
+    session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
+  }
+
+  private async serve(stream: http2.ServerHttp2Stream, headers: http2.IncomingHttpHeaders): Promise<void> {
+    stream.on('error', ignore);
+    try {
+      const signal = this.signalOf(headers);
+      await this.intake.accept({
+        transport: 'grpc',
+        authorization: headers.authorization,
+        contentType: headers['content-type'] ?? '',
+        declaredBytes: NaN,
+        stream,
+        framingBytes: PREFIX_BYTES,
+        unframe: (bytes) => unframe(bytes, headers['grpc-encoding']?.toString()),
+        decode: (body) => decodeProtobuf(signal, body),
+      });
+      if (stream.closed || stream.destroyed) return;
+      stream.respond(RESPONSE, { waitForTrailers: true });
+      stream.once('wantTrailers', () => stream.sendTrailers(OK)).end(EMPTY_MESSAGE);
+    } catch (error) {
+      if (!stream.closed && !stream.destroyed) refuse(stream, Refusal.of(error));
+    }
+  }
+
+  private signalOf({ ':path': path, 'content-type': type = '' }: http2.IncomingHttpHeaders): Signal {
+    const signal = SIGNAL_OF.get(path);
+    if (signal && /^application\/grpc(?:\+proto)?(?:;|$)/i.test(type)) return signal;
+    const refusal =
+      /^application\/grpc/i.test(type) && !signal
+        ? new Refusal('unknown_route', `${printable(path ?? '')} is not an OTLP Export method`)
+        : new Refusal('unknown_content_type', `this port takes application/grpc, not "${printable(type)}"`);
+    this.events.refused('grpc', refusal);
+    throw refusal;
+  }
+}
+
+function unframe(bytes: Buffer, encoding: string | undefined): { body: Buffer; compressed: boolean } {
+  if (bytes.length < PREFIX_BYTES || bytes.readUInt32BE(1) !== bytes.length - PREFIX_BYTES) {
+    throw new Refusal('malformed_protobuf', 'the call does not hold exactly one whole message');
+  }
+  const compressed = bytes[0] !== 0;
+  if (compressed && !isCompressed(encoding)) {
+    throw new Refusal('bad_compression', 'the message is flagged as compressed, but grpc-encoding names no codec');
+  }
+  return { body: bytes.subarray(PREFIX_BYTES), compressed };
+}
+
+function refuse(stream: http2.ServerHttp2Stream, refusal: Refusal): void {
+  const trailersOnly = {
+    ...RESPONSE,
+    // A client that is not gRPC would take a 200 for success.
+    ':status': refusal.reason === 'unknown_content_type' ? refusal.http : 200,
+    'grpc-status': String(refusal.grpc),
+    'grpc-message': refusal.message.replaceAll('%', '%25'),
+    'grpc-status-details-bin': refusal.toProtobuf().toString('base64'),
+    'grpc-accept-encoding': ENCODINGS.join(),
+  };
+  stream.respond(trailersOnly, { endStream: true });
+  // Tells the sender that the rest of the body is not wanted.
+  stream.resume().close();
+}

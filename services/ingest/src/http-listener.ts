@@ -1,0 +1,107 @@
+import * as http from 'node:http';
+import * as https from 'node:https';
+import type { Socket } from 'node:net';
+import { listenerTls, type Config } from '@fleetmeter/config';
+import { isProtobuf } from './decoders.js';
+import type { IngestEvents } from './events.js';
+import { HOOKS, type FindRoute, type Route } from './http-routes.js';
+import { connectionAge, graceMs, listen } from './listener.js';
+import { printable, Refusal } from './refusal.js';
+
+const JSON_TYPE = 'application/json';
+const PROTOBUF_TYPE = 'application/x-protobuf';
+const HEADERS_TIMEOUT_MS = 10_000;
+/** Above the 60 s of common load balancers, so that it is they who close an idle connection. */
+const KEEP_ALIVE_MS = 75_000;
+
+/** OTLP over HTTP, hooks, archive lines and the key check. On Node's own server, as every body is read as plain bytes. */
+export class HttpListener {
+  private readonly server: http.Server;
+  private readonly retireAt = new WeakMap<Socket, number>();
+  private draining = false;
+
+  constructor(
+    private readonly config: Config,
+    private readonly findRoute: FindRoute,
+    private readonly events: IngestEvents,
+  ) {
+    const requestTimeout = graceMs(config);
+    const options = {
+      requestTimeout,
+      headersTimeout: Math.min(HEADERS_TIMEOUT_MS, requestTimeout),
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      connectionsCheckingInterval: 2000,
+    };
+    const tls = listenerTls(config);
+    this.server = tls
+      ? https.createServer({ ...options, ...tls, handshakeTimeout: HEADERS_TIMEOUT_MS })
+      : http.createServer(options);
+    this.server.on('request', (request, response) => void this.serve(request, response));
+  }
+
+  listen(): Promise<void> {
+    return listen(this.server, this.config, 'FLEETMETER_HTTP_PORT');
+  }
+
+  /** From now on each answer ends its connection. Unlike closing an idle one, that cannot cross a request. */
+  drain(): void {
+    this.draining = true;
+  }
+
+  /** Stops listening, and resolves once every request that had begun is answered. */
+  async close(): Promise<void> {
+    this.drain();
+    const cutOff = setTimeout(() => this.server.closeAllConnections(), graceMs(this.config));
+    await new Promise((resolve) => this.server.close(resolve));
+    clearTimeout(cutOff);
+  }
+
+  private async serve(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
+    const [path = ''] = (request.url ?? '').split('?', 1);
+    // An agent obeys what a hook answers, so that is always the empty object.
+    const isHook = path.startsWith(HOOKS);
+    const asProtobuf = !isHook && isProtobuf(request.headers['content-type'] ?? '');
+    const headers: http.OutgoingHttpHeaders = { 'content-type': asProtobuf ? PROTOBUF_TYPE : JSON_TYPE };
+    let status = 200;
+    let body: Buffer | string = asProtobuf ? '' : '{}';
+    try {
+      const answer = await this.route(path, request.method, headers).handle(request);
+      if (answer) [body, headers['content-type']] = [JSON.stringify(answer), JSON_TYPE];
+    } catch (error) {
+      const refusal = Refusal.of(error);
+      status = refusal.http;
+      if (refusal.retrySeconds) headers['retry-after'] = String(refusal.retrySeconds);
+      if (status === 401) headers['www-authenticate'] = 'Bearer';
+      if (isHook) headers['fleetmeter-error'] = refusal.message;
+      else body = asProtobuf ? refusal.toProtobuf() : JSON.stringify(refusal);
+    }
+    // Closing on a sender that is still writing would reset the connection before it has read the answer.
+    const isStillSending = !request.complete && status !== 408;
+    if (status === 408 || (this.isRetired(request.socket) && !isStillSending)) headers.connection = 'close';
+    else if (isStillSending) request.once('end', () => this.closeIfStopped());
+    headers['content-length'] = Buffer.byteLength(body);
+    response.writeHead(status, headers).end(body);
+  }
+
+  private route(path: string, method: string | undefined, headers: http.OutgoingHttpHeaders): Route {
+    const route = this.findRoute(path);
+    if (route && route.method === method) return route;
+    if (route) headers.allow = route.method;
+    const known = '/v1/logs, /v1/metrics, /v1/traces or /v1/hooks/<agent>';
+    const refusal = route
+      ? new Refusal('wrong_method', `${printable(path)} takes ${route.method}`)
+      : new Refusal('unknown_route', `there is no ${printable(path)}; send to ${known}`);
+    this.events.refused('http', refusal);
+    throw refusal;
+  }
+
+  private isRetired(socket: Socket): boolean {
+    const retireAt = this.retireAt.get(socket);
+    if (retireAt === undefined) this.retireAt.set(socket, performance.now() + connectionAge(this.config));
+    return this.draining || (retireAt !== undefined && performance.now() > retireAt);
+  }
+
+  private closeIfStopped(): void {
+    if (!this.server.listening) this.server.closeIdleConnections();
+  }
+}

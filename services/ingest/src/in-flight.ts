@@ -1,0 +1,98 @@
+import { Refusal } from './refusal.js';
+
+/** What one tenant may take, so that a flood leaves room for the others. */
+const TENANT_SHARE = 3 / 4;
+/** Each waiting request has some of its body in socket buffers, so their number is bounded too. */
+const MAX_WAITING = 256;
+
+/** One request's part of the memory. */
+export interface Claim {
+  /** Takes more. Where there is no room, gives a promise that resolves once it is taken. One wait at a time. */
+  grow(bytes: number): Promise<void> | undefined;
+  shrink(bytes: number): void;
+  /** Gives all of it back, and ends a wait. */
+  release: () => void;
+}
+
+interface Share {
+  bytes: number;
+  waiting: number;
+}
+
+interface Holder {
+  share: Share;
+  bytes: number;
+}
+
+/**
+ * Bounds the bytes of the requests in hand. They are counted as they arrive, so that announcing a large body takes
+ * nothing. One request at a time may pass the limit: otherwise half-read bodies could all wait for each other.
+ */
+export class InFlight {
+  bytes = 0;
+  private readonly shares = new Map<number, Share>();
+  private readonly waiting = new Map<Holder, { bytes: number; admit: () => void; timer: NodeJS.Timeout }>();
+  private overdrawn: Holder | undefined;
+
+  constructor(private readonly limit: number) {}
+
+  /** A wait that lasts past `waitUntil`, on the clock of `performance.now()`, ends in a refusal. */
+  claim(tenantId: number, waitUntil: number): Claim {
+    const share = this.shares.get(tenantId) ?? { bytes: 0, waiting: 0 };
+    this.shares.set(tenantId, share);
+    const holder = { share, bytes: 0 };
+    return {
+      grow: (bytes) => (this.take(holder, bytes) ? undefined : this.wait(holder, bytes, waitUntil)),
+      shrink: (bytes) => this.giveBack(holder, bytes),
+      release: () => {
+        this.stopWaiting(holder);
+        this.giveBack(holder, holder.bytes);
+      },
+    };
+  }
+
+  private hasRoom({ share }: Holder, bytes: number): boolean {
+    return this.bytes + bytes <= this.limit && share.bytes + bytes <= this.limit * TENANT_SHARE;
+  }
+
+  private take(holder: Holder, bytes: number): boolean {
+    if (!this.hasRoom(holder, bytes) && (this.overdrawn ??= holder) !== holder) return false;
+    this.add(holder, bytes);
+    return true;
+  }
+
+  private add(holder: Holder, bytes: number): void {
+    holder.bytes += bytes;
+    holder.share.bytes += bytes;
+    this.bytes += bytes;
+  }
+
+  private giveBack(holder: Holder, bytes: number): void {
+    this.add(holder, -bytes);
+    if (this.overdrawn === holder && (holder.bytes === 0 || this.hasRoom(holder, 0))) this.overdrawn = undefined;
+    for (const [waiter, wanted] of this.waiting) {
+      if (!this.take(waiter, wanted.bytes)) continue;
+      this.stopWaiting(waiter);
+      wanted.admit();
+    }
+  }
+
+  private wait(holder: Holder, bytes: number, until: number): Promise<void> {
+    return new Promise((admit, reject) => {
+      const refuse = () => {
+        this.stopWaiting(holder);
+        reject(
+          new Refusal('overloaded', `the server holds its limit of ${this.limit} bytes of requests; send it again`),
+        );
+      };
+      if (this.waiting.size >= MAX_WAITING || holder.share.waiting >= MAX_WAITING * TENANT_SHARE) return refuse();
+      holder.share.waiting++;
+      this.waiting.set(holder, { bytes, admit, timer: setTimeout(refuse, Math.max(1, until - performance.now())) });
+    });
+  }
+
+  private stopWaiting(holder: Holder): void {
+    clearTimeout(this.waiting.get(holder)?.timer);
+    if (this.waiting.delete(holder)) holder.share.waiting--;
+  }
+}
