@@ -41,8 +41,23 @@ CREATE TABLE fm.spool (
   user_digest text,
   session_digest text,
   events text,
+  alert_id bigint REFERENCES fm.alerts ON DELETE CASCADE,
   PRIMARY KEY (lane_id, id)
 );
+CREATE INDEX spool_by_alert ON fm.spool (alert_id) WHERE alert_id IS NOT NULL;
+
+-- An alert is queued in the transaction that raises it. The lock keeps a lane that is being removed from failing that.
+CREATE FUNCTION fm.spool_alert() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  INSERT INTO fm.spool (lane_id, items, alert_id)
+  SELECT l.id, 1, NEW.id FROM fm.lanes l JOIN fm.destinations d ON d.id = l.destination_id
+  WHERE l.signal = 'alerts' AND d.tenant_id = NEW.tenant_id
+  FOR KEY SHARE OF l;
+  RETURN NULL;
+END $$;
+
+CREATE TRIGGER spool_alert AFTER INSERT ON fm.alerts FOR EACH ROW EXECUTE FUNCTION fm.spool_alert();
 
 -- Whoever spools events locks their lanes first, so its rows are either seen here or checked against this erasure.
 CREATE FUNCTION fm.unspool_erased() RETURNS trigger
@@ -60,14 +75,15 @@ END $$;
 
 CREATE TRIGGER unspool_erased AFTER INSERT ON fm.erasures REFERENCING NEW TABLE AS erased
 FOR EACH STATEMENT EXECUTE FUNCTION fm.unspool_erased();
+CREATE TRIGGER unspool_erased_again AFTER UPDATE ON fm.erasures REFERENCING NEW TABLE AS erased
+FOR EACH STATEMENT EXECUTE FUNCTION fm.unspool_erased();
 
 -- Files that were written. A row outlives its lane, so that the file is removed even if export was down at the time.
 CREATE TABLE fm.textfiles (
   path text PRIMARY KEY,
   lane_id integer REFERENCES fm.lanes ON DELETE SET NULL,
-  writer uuid NOT NULL,
-  written_at timestamptz NOT NULL DEFAULT now(),
-  removed_at timestamptz
+  -- The modification time of the latest copy, by which a replica with a disk of its own knows that its copy is stale.
+  modified_ms double precision NOT NULL
 ) WITH (fillfactor = 50);
 
 -- fm.usage_daily by the labels that leave, which name no person.

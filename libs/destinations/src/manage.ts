@@ -18,7 +18,9 @@ const newSecret = () => SECRET_PREFIX + randomBytes(32).toString('base64');
 
 async function lockDestinations(tx: Sql, tenantId: number): Promise<StoredDestination[]> {
   await tx.query(`SELECT pg_advisory_xact_lock(hashtext('fleetmeter destinations'), $1)`, [tenantId]);
-  return tx.query('SELECT tenant_id, name, settings, credentials FROM fm.destinations WHERE tenant_id = $1', [tenantId]);
+  return tx.query('SELECT tenant_id, name, settings, credentials FROM fm.destinations WHERE tenant_id = $1', [
+    tenantId,
+  ]);
 }
 
 function checkTogether(all: { mode?: string; directory?: unknown }[]): void {
@@ -106,7 +108,9 @@ export async function setDestinations(
     const before = readable(stored, keyring);
     const keptSecret = before?.mode === 'webhook' ? before.signing_secret : undefined;
     const spec =
-      given.mode === 'webhook' ? { ...given, signing_secret: given.signing_secret ?? keptSecret ?? newSecret() } : given;
+      given.mode === 'webhook'
+        ? { ...given, signing_secret: given.signing_secret ?? keptSecret ?? newSecret() }
+        : given;
     if (isDeepStrictEqual(before, fromStored(toStored(tenantId, name, spec, keyring), keyring))) continue;
     await save(tx, tenantId, name, spec, keyring);
     changes.push({ name, change: stored ? 'updated' : 'created' });

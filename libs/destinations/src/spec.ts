@@ -82,7 +82,8 @@ const Webhook = z.strictObject({
     .min(16)
     .max(256)
     .refine(
-      (secret) => !secret.startsWith(SECRET_PREFIX) || /^[A-Za-z0-9+/]{22,}={0,2}$/.test(secret.slice(SECRET_PREFIX.length)),
+      (secret) =>
+        !secret.startsWith(SECRET_PREFIX) || /^[A-Za-z0-9+/]{22,}={0,2}$/.test(secret.slice(SECRET_PREFIX.length)),
       `what follows ${SECRET_PREFIX} must be base64 of 16 bytes or more`,
     )
     .optional()

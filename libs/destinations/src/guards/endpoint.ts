@@ -77,12 +77,16 @@ function judgeAddress(address: string, url: URL, allowPrivate: boolean): void {
 export async function judgeEndpoint(endpoint: string, policy: EndpointPolicy): Promise<JudgedEndpoint> {
   // Parsing turns decimal, octal, hex and short IPv4 spellings into the dotted one.
   const url = URL.parse(endpoint);
-  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') throw refusal('it must be a URL that starts with https://');
-  if (url.username || url.password) throw refusal('put the user and password in an Authorization header, not in the URL');
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:')
+    throw refusal('it must be a URL that starts with https://');
+  if (url.username || url.password)
+    throw refusal('put the user and password in an Authorization header, not in the URL');
   const host = url.hostname.replace(/^\[|]$/g, '');
   const isLiteral = ipaddr.isValid(host);
   if (!isLiteral && url.protocol === 'http:' && !policy.allowPrivate) {
-    throw refusal('it needs https, unless it is private and the operator allows that (FLEETMETER_EXPORT_ALLOW_PRIVATE)');
+    throw refusal(
+      'it needs https, unless it is private and the operator allows that (FLEETMETER_EXPORT_ALLOW_PRIVATE)',
+    );
   }
   const addresses = isLiteral ? [host] : await policy.resolve(host);
   if (addresses.length === 0) throw new Error('the name has no address');

@@ -1,0 +1,114 @@
+import { randomUUID } from 'node:crypto';
+import type { Sql } from '@fleetmeter/database';
+import type { LaneSignal } from '../spec.js';
+import type { StoredDestination } from '../stored.js';
+
+/** Longer than any push may take. After a crash, a lane waits this long for another replica. */
+const LEASE = "interval '30 seconds'";
+const FIRST_BACKOFF_MS = 1000;
+const MAX_BACKOFF_MS = 30_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
+
+export interface Lane extends StoredDestination {
+  id: number;
+  signal: LaneSignal | 'test';
+  failures: number;
+  tenant: string;
+}
+
+export interface Outcome {
+  sent: number;
+  rejected: number;
+  /** True when the same data must be offered again. */
+  failed: boolean;
+  error?: string;
+  retryAfterMs?: number;
+  /** The spool's rows that are done with. */
+  settled?: number[];
+}
+
+/** How long a lane rests after this outcome. */
+export function delayMs(
+  lane: Pick<Lane, 'signal' | 'failures' | 'settings'>,
+  outcome: Outcome,
+  jitter: number,
+): number {
+  const interval = lane.signal === 'metrics' ? Number(lane.settings.interval_seconds) * 1000 : undefined;
+  if (!outcome.failed) return interval ?? 0;
+  const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** lane.failures, MAX_BACKOFF_MS, interval ?? Infinity);
+  return Math.max(backoff * (0.5 + jitter / 2), Math.min(outcome.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS));
+}
+
+const RETURNING = 'l.id, l.signal, l.failures, d.tenant_id, d.name, d.settings, d.credentials, t.name AS tenant';
+const HAS_WORK = `(signal IN ('metrics', 'test') OR EXISTS (SELECT FROM fm.spool WHERE lane_id = lanes.id))`;
+// The replica that had a lane has the first go at it, so that connections and files stay in one place.
+const IS_DUE = `due_at <= now() - CASE WHEN coalesce(worker, $1) = $1 THEN interval '0' ELSE interval '3 seconds' END`;
+const IS_OWED = `signal <> 'test' AND NOT (throttled AND due_at > now())`;
+
+/** One replica's leases on lanes. */
+export class Leases {
+  private readonly worker = randomUUID();
+
+  constructor(private readonly sql: Sql) {}
+
+  /** `busy` are the lanes that this replica is still working on, whatever became of their leases. */
+  claimDue(limit: number, busy: number[]): Promise<Lane[]> {
+    return this.claim(IS_DUE, limit, busy);
+  }
+
+  /** For the last run before a stop: due or not, unless the destination asked to be left alone. */
+  claimAll(): Promise<Lane[]> {
+    return this.claim(IS_OWED, null, []);
+  }
+
+  /** Records a push and renews the lease. Returns the lane with its settings as they are now, if it is still ours. */
+  async settle(lane: Lane, outcome: Outcome): Promise<Lane | undefined> {
+    const [renewed] = await this.sql.query<Lane>(
+      `WITH l AS (
+         UPDATE fm.lanes SET leased_until = now() + ${LEASE}, throttled = $4,
+           due_at = CASE WHEN signal = 'test' THEN 'infinity' ELSE now() + $3::float8 * interval '1 millisecond' END,
+           failures = CASE WHEN $5 THEN failures + 1 ELSE 0 END,
+           succeeded_at = CASE WHEN $6::integer > 0 OR $8::text IS NULL THEN now() ELSE succeeded_at END,
+           sent = sent + $6, rejected = rejected + $7::integer,
+           last_error = coalesce($8, last_error), last_error_at = CASE WHEN $8 IS NULL THEN last_error_at ELSE now() END
+         WHERE id = $2 AND worker = $1 RETURNING *
+       ), done AS (
+         DELETE FROM fm.spool WHERE lane_id = (SELECT id FROM l) AND id = ANY ($9::bigint[])
+       )
+       SELECT ${RETURNING} FROM l JOIN fm.destinations d ON d.id = l.destination_id JOIN fm.tenants t ON t.id = d.tenant_id`,
+      [
+        this.worker,
+        lane.id,
+        delayMs(lane, outcome, Math.random()),
+        outcome.retryAfterMs !== undefined,
+        outcome.failed,
+        outcome.sent,
+        outcome.rejected,
+        outcome.error ?? null,
+        outcome.settled ?? [],
+      ],
+    );
+    return renewed;
+  }
+
+  async release(laneId: number): Promise<void> {
+    await this.sql.query(`UPDATE fm.lanes SET leased_until = '-infinity' WHERE id = $2 AND worker = $1`, [
+      this.worker,
+      laneId,
+    ]);
+  }
+
+  private claim(condition: string, limit: number | null, busy: number[]): Promise<Lane[]> {
+    return this.sql.query(
+      `WITH free AS MATERIALIZED (
+         SELECT id FROM fm.lanes WHERE leased_until < now() AND id <> ALL ($3::integer[]) AND ${condition} AND ${HAS_WORK}
+         ORDER BY due_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED
+       )
+       UPDATE fm.lanes l SET worker = $1, leased_until = now() + ${LEASE}
+       FROM free, fm.destinations d, fm.tenants t
+       WHERE l.id = free.id AND d.id = l.destination_id AND t.id = d.tenant_id
+       RETURNING ${RETURNING}`,
+      [this.worker, limit, busy],
+    );
+  }
+}

@@ -1,0 +1,128 @@
+import type { EventChange } from '@fleetmeter/events';
+
+/** The `token-usage` schema: all that a total carries, in every format. */
+export const TOKEN_USAGE = {
+  id: 'token-usage',
+  labels: ['agent', 'scope', 'model', 'is_estimate', 'price_table_version'],
+  numbers: {
+    tokens_input: 'Input tokens that were neither read from nor written to a cache.',
+    tokens_cache_read: 'Input tokens read from a cache.',
+    tokens_cache_creation: 'Input tokens written to a cache.',
+    tokens_output: 'Output tokens, without reasoning.',
+    tokens_reasoning: 'Reasoning tokens.',
+    cost_usd: 'Cost in US dollars, where it is known.',
+  },
+} as const;
+
+export type TotalLabels = Record<(typeof TOKEN_USAGE.labels)[number], string>;
+export type TotalNumber = keyof typeof TOKEN_USAGE.numbers;
+export type Total = TotalLabels & Record<TotalNumber, number | null>;
+
+/** What a destination asked for beyond the default. */
+export interface Consent {
+  include_sessions: boolean;
+  include_users: boolean;
+}
+
+export interface Listed {
+  /** The OTLP attribute; for `labels`, the prefix of several. */
+  name: string;
+  type: 'string' | 'int' | 'double' | 'bool' | 'labels';
+  needs?: keyof Consent;
+}
+
+/** The event schema. A field that is absent here stays in. */
+export const EVENT_FIELDS = {
+  id: { name: 'event.id', type: 'string' },
+  revision: { name: 'event.revision', type: 'int' },
+  retracted: { name: 'event.retracted', type: 'bool' },
+  action: { name: 'event.action', type: 'string' },
+  category: { name: 'event.category', type: 'string' },
+  agent: { name: 'fleetmeter.agent', type: 'string' },
+  fidelity: { name: 'fleetmeter.fidelity', type: 'string' },
+  source: { name: 'fleetmeter.source', type: 'string' },
+  session_id: { name: 'gen_ai.conversation.id', type: 'string', needs: 'include_sessions' },
+  user_id: { name: 'user.hash', type: 'string', needs: 'include_users' },
+  team: { name: 'fleetmeter.team', type: 'string' },
+  project: { name: 'fleetmeter.project', type: 'string' },
+  labels: { name: 'fleetmeter.label.', type: 'labels' },
+  model: { name: 'gen_ai.request.model', type: 'string' },
+  provider: { name: 'gen_ai.provider.name', type: 'string' },
+  request_id: { name: 'gen_ai.response.id', type: 'string' },
+  subagent: { name: 'gen_ai.agent.name', type: 'string' },
+  tool_call_id: { name: 'gen_ai.tool.call.id', type: 'string' },
+  tool_name: { name: 'gen_ai.tool.name', type: 'string' },
+  mcp_server: { name: 'fleetmeter.mcp_server', type: 'string' },
+  decided_by: { name: 'fleetmeter.decided_by', type: 'string' },
+  error: { name: 'error.type', type: 'string' },
+  status_code: { name: 'http.response.status_code', type: 'int' },
+  exit_code: { name: 'process.exit.code', type: 'int' },
+  duration_ms: { name: 'fleetmeter.duration_ms', type: 'int' },
+  input_tokens: { name: 'fleetmeter.usage.uncached_input_tokens', type: 'int' },
+  cache_read_tokens: { name: 'gen_ai.usage.cache_read.input_tokens', type: 'int' },
+  cache_write_tokens: { name: 'gen_ai.usage.cache_creation.input_tokens', type: 'int' },
+  output_tokens: { name: 'fleetmeter.usage.visible_output_tokens', type: 'int' },
+  reasoning_tokens: { name: 'gen_ai.usage.reasoning.output_tokens', type: 'int' },
+  cost_usd: { name: 'fleetmeter.cost_usd', type: 'double' },
+  is_estimate: { name: 'fleetmeter.is_estimate', type: 'bool' },
+  lines_added: { name: 'fleetmeter.lines_added', type: 'int' },
+  lines_removed: { name: 'fleetmeter.lines_removed', type: 'int' },
+  commits: { name: 'fleetmeter.commits', type: 'int' },
+} as const satisfies Partial<Record<keyof EventChange, Listed>>;
+
+export type EventField = keyof typeof EVENT_FIELDS;
+export type AllowedEvent = Pick<EventChange, 'time'> & Partial<Pick<EventChange, EventField>>;
+export const LISTED_FIELDS = Object.entries(EVENT_FIELDS) as [EventField, Listed][];
+
+const HAS_TYPE: Record<Listed['type'], (value: unknown) => boolean> = {
+  string: (value) => typeof value === 'string',
+  int: (value) => typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER,
+  double: Number.isFinite,
+  bool: (value) => typeof value === 'boolean',
+  labels: (value) => value instanceof Object && Object.values(value).every(HAS_TYPE.string),
+};
+
+export function allowEvent(event: AllowedEvent, consent: Consent): AllowedEvent {
+  const allowed: AllowedEvent & Record<string, unknown> = { time: event.time };
+  // Some agents make their other ids from the session's.
+  const withheld = consent.include_sessions ? undefined : event.session_id;
+  for (const [field, { type, needs }] of LISTED_FIELDS) {
+    const value = event[field];
+    if (!HAS_TYPE[type](value) || (needs && !consent[needs])) continue;
+    const isDerived = field === 'request_id' || field === 'tool_call_id';
+    if (isDerived && withheld && (value as string).includes(withheld)) continue;
+    (allowed as Record<string, unknown>)[field] = value;
+  }
+  return allowed;
+}
+
+export interface Alert {
+  id: number;
+  created_at: Date;
+  kind: 'threshold' | 'forecast';
+  scope: 'tenant' | 'team' | 'user' | 'session';
+  team: string | null;
+  user_id: string | null;
+  session_id: string | null;
+  period: 'day' | 'month' | 'session';
+  period_start: string | null;
+  threshold: number;
+  amount_usd: number;
+  spent_usd: number;
+}
+
+/** The alert schema. An alert's stored message stays in, since it may name the person or session. */
+export const allowAlert = (alert: Alert, consent: Consent): Alert => ({
+  id: alert.id,
+  created_at: alert.created_at,
+  kind: alert.kind,
+  scope: alert.scope,
+  team: alert.team,
+  user_id: consent.include_users ? alert.user_id : null,
+  session_id: consent.include_sessions ? alert.session_id : null,
+  period: alert.period,
+  period_start: alert.period_start,
+  threshold: alert.threshold,
+  amount_usd: alert.amount_usd,
+  spent_usd: alert.spent_usd,
+});

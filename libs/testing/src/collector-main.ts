@@ -1,0 +1,3 @@
+import { collectorProgram } from './collector-build.js';
+
+process.stdout.write(`${await collectorProgram()}\n`);

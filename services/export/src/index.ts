@@ -1,0 +1,8 @@
+import { startShell, type StartService } from '@fleetmeter/shell';
+import { Module } from '@nestjs/common';
+import { ExportService } from './export.service.js';
+
+@Module({ providers: [ExportService] })
+class ExportModule {}
+
+export const start: StartService = (context) => startShell(ExportModule, context, ExportService);
