@@ -1,10 +1,5 @@
 import type { Sql } from '@fleetmeter/database';
-import { UserError } from '@fleetmeter/runtime';
-import { describeBudget, type Budget } from './budget.js';
-
-export interface StoredBudget extends Budget {
-  id: number;
-}
+import type { Budget, StoredBudget } from './budget.js';
 
 const COLUMNS = 'scope, team, user_id, period, amount_usd, thresholds, count_notional';
 
@@ -27,31 +22,3 @@ export const deleteBudgets = (sql: Sql, tenantId: number, ids: number[]): Promis
     tenantId,
     ids,
   ]);
-
-const termsOf = ({ amount_usd, thresholds, count_notional }: Budget) =>
-  `$${amount_usd}, alerts at ${thresholds.join('%, ')}%${count_notional ? ', notional usage included' : ''}`;
-
-/** Makes the tenant's budgets exactly these, and says what that changed. */
-export async function declareBudgets(sql: Sql, tenantId: number, budgets: Budget[]): Promise<string[]> {
-  const left = new Map((await listBudgets(sql, tenantId)).map((budget) => [describeBudget(budget), budget]));
-  const declared = new Set<string>();
-  const changes: string[] = [];
-  const changed: Budget[] = [];
-  for (const budget of budgets) {
-    const name = describeBudget(budget);
-    if (declared.has(name)) throw new UserError(`the ${name} is declared twice`);
-    declared.add(name);
-    const before = left.get(name);
-    left.delete(name);
-    if (before && termsOf(before) === termsOf(budget)) continue;
-    changed.push(budget);
-    changes.push(`${before ? 'change' : 'add'} the ${name}: ${termsOf(budget)}`);
-  }
-  await setBudgets(sql, tenantId, changed);
-  const removed = await deleteBudgets(
-    sql,
-    tenantId,
-    [...left.values()].map(({ id }) => id),
-  );
-  return [...changes, ...removed.map((budget) => `remove the ${describeBudget(budget)}`)];
-}

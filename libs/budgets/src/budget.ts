@@ -5,16 +5,18 @@ export const Scope = z.enum(['tenant', 'team', 'user', 'session']);
 export const Period = z.enum(['day', 'month', 'session']);
 
 /** Its scope, period, team and user say which budget it is. */
-export interface Budget {
-  scope: z.infer<typeof Scope>;
-  /** Null in a team or user budget: it holds for each one that has no budget of its own for the period. */
-  team: string | null;
-  user_id: string | null;
-  period: z.infer<typeof Period>;
-  amount_usd: number;
-  thresholds: number[];
-  count_notional: boolean;
-}
+export const StoredBudget = z.object({
+  id: z.int(),
+  scope: Scope,
+  team: z.string().nullable().describe('Null in a team budget: it holds for each team with none of its own.'),
+  user_id: z.string().nullable().describe('Null in a user budget: it holds for each user with none of their own.'),
+  period: Period,
+  amount_usd: z.number(),
+  thresholds: z.array(z.int()),
+  count_notional: z.boolean(),
+});
+export type StoredBudget = z.infer<typeof StoredBudget>;
+export type Budget = Omit<StoredBudget, 'id'>;
 
 const Fields = z.strictObject({
   scope: Scope.optional().describe(
@@ -58,13 +60,13 @@ export const BudgetInput = Fields.superRefine((fields, context) => {
 
 export type BudgetInput = z.infer<typeof BudgetInput>;
 
-export function budgetOf(input: BudgetInput, userIdOf: (person: string) => string): Budget {
+export function budgetOf(input: BudgetInput, userId: string | null): Budget {
   const scope = scopeOf(input);
   const isCeiling = scope === 'session';
   return {
     scope,
     team: input.team ?? null,
-    user_id: input.user ? userIdOf(input.user) : null,
+    user_id: userId,
     period: isCeiling ? 'session' : (input.period ?? 'month'),
     amount_usd: input.amount_usd,
     thresholds: [...new Set(input.thresholds ?? (isCeiling ? [100] : [50, 80, 100]))].sort((a, b) => a - b),

@@ -1,5 +1,6 @@
 export * from './alerts.js';
 export * from './budget.js';
 export * from './budget-store.js';
+export * from './budgets-section.js';
 export * from './check.js';
 export * from './status.js';

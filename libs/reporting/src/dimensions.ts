@@ -40,5 +40,9 @@ export function readDimensions(lists: string[]): Dimension[] {
   const names = lists.flatMap((list) => list.split(',')).map((name) => name.trim());
   const dimensions = [...new Set(names.filter(Boolean).map(readDimension))];
   if (dimensions.length > MAX_DIMENSIONS) throw new UserError(`Group by at most ${MAX_DIMENSIONS} fields.`);
+  // Totals are kept by UTC hour, which in some time zones spans midnight.
+  if (dimensions.includes('hour') && dimensions.filter(isTime).length > 1) {
+    throw new UserError('An hour already tells its day: group by hour without day, week or month.');
+  }
   return dimensions;
 }

@@ -18,13 +18,13 @@ export const RANGE = {
   to: Text.optional().describe('A day or month, which is included, or an ISO 8601 time, which is not.'),
 };
 
-export const NAME_FILTERS = ['team', 'user', 'project', 'agent', 'model', 'provider', 'subagent'] as const;
+const NAME_FILTERS = ['team', 'user', 'project', 'agent', 'model', 'provider', 'subagent'] as const;
 
 const anyOf = (what: string) => Repeated.describe(`${what} Repeat it for any of several; (none) is the lack of one.`);
 
 export const FILTERS = {
   team: anyOf('A team.'),
-  user: anyOf('A pseudonym or display name.'),
+  user: anyOf('A pseudonym, a display name or, for an administrator, an e-mail.'),
   project: anyOf('A project.'),
   agent: anyOf('An agent.'),
   model: anyOf('A model.'),

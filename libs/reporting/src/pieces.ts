@@ -2,7 +2,6 @@ import { dayStart, HOUR_MS, type TimeRange } from './time-range.js';
 
 export interface Piece extends TimeRange {
   view: 'usage_daily' | 'usage_hourly' | 'events';
-  isOneDay?: boolean;
 }
 
 const hasLength = ({ from, to }: TimeRange) => from < to;
@@ -18,11 +17,10 @@ export function hourPieces({ from, to }: TimeRange): Piece[] {
   return pieces.filter(hasLength);
 }
 
-/** Cuts a range so that totals answer all they can: whole days, then whole hours. */
+/** Cuts a range so that totals answer all they can: whole days, then whole hours within one day. */
 export function dayPieces({ from, to }: TimeRange, zone: string): Piece[] {
   const first = Math.min(from === -Infinity ? from : dayStart(from - 1, zone, 1), to);
   const last = Math.max(to === Infinity ? to : dayStart(to, zone), first);
   const days: Piece = { view: 'usage_daily', from: first, to: last };
-  const edge = (range: TimeRange) => hourPieces(range).map((piece) => ({ ...piece, isOneDay: true }));
-  return [...edge({ from, to: first }), days, ...edge({ from: last, to })].filter(hasLength);
+  return [...hourPieces({ from, to: first }), days, ...hourPieces({ from: last, to })].filter(hasLength);
 }

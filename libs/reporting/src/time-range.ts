@@ -20,6 +20,8 @@ const LATEST = Date.UTC(9000, 0);
 
 export const dayOf = (time: number, zone: string): string => format(time, 'yyyy-MM-dd', { in: tz(zone) });
 
+export const timeOf = (time: number, zone: string): string => format(time, 'yyyy-MM-dd HH:mm', { in: tz(zone) });
+
 export const dayStart = (time: number, zone: string, daysLater = 0): number =>
   startOfDay(addDays(time, daysLater, { in: tz(zone) })).getTime();
 

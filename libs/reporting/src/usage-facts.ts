@@ -42,11 +42,7 @@ export interface FactsQuery {
 function columnOf(dimension: Dimension, piece: Piece, zone: string, parameters: Parameters): string {
   const label = labelIn(dimension);
   if (label) return `labels ->> ${parameters.add(label, 'text')}`;
-  const day = () => {
-    if (piece.view !== 'usage_hourly') return 'day';
-    if (piece.isOneDay) return parameters.add(dayOf(piece.from, zone), 'date');
-    return `(hour AT TIME ZONE ${parameters.add(zone, 'text')})::date`;
-  };
+  const day = () => (piece.view === 'usage_hourly' ? parameters.add(dayOf(piece.from, zone), 'date') : 'day');
   if (dimension === 'day') return day();
   if (dimension === 'week') return `date_trunc('week', ${day()})::date`;
   if (dimension === 'month') return `to_char(${day()}, 'YYYY-MM')`;

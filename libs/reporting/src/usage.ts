@@ -20,25 +20,38 @@ export const UsageQuery = z.strictObject({
   top: z.coerce.number().int().min(1).max(MAX_ROWS).optional().describe('Only this many rows, the costliest.'),
 });
 
-export type Billing = 'billed' | 'notional' | 'unpriced';
+export const Billing = z.enum(['billed', 'notional', 'unpriced']);
+export type Billing = z.infer<typeof Billing>;
 
-/** A cost is null when none of the usage has one. The notional and the estimated cost are parts of `cost_usd`. */
-export type Measures = Record<(typeof COUNTS)[number] | 'total_tokens', number> &
-  Record<(typeof COSTS)[number], number | null> &
-  Record<'notional_cost_usd' | 'estimated_cost_usd', number>;
+export const Measures = z.object({
+  calls: z.int().describe('Successful model calls.'),
+  errors: z.int(),
+  input_tokens: z.int(),
+  cache_read_tokens: z.int(),
+  cache_write_tokens: z.int(),
+  output_tokens: z.int(),
+  reasoning_tokens: z.int(),
+  total_tokens: z.int(),
+  unpriced_calls: z.int(),
+  cost_usd: z.number().nullable().describe('Null when none of the usage has a price.'),
+  reported_cost_usd: z.number().nullable(),
+  computed_cost_usd: z.number().nullable(),
+  cache_savings_usd: z.number().nullable(),
+  notional_cost_usd: z.number().describe('The part of cost_usd on flat-rate seats.'),
+  estimated_cost_usd: z.number().describe('The part of cost_usd that is an estimate.'),
+});
+export type Measures = z.infer<typeof Measures>;
 
-export type UsageRow = Measures & Record<string, unknown>;
-
-export interface UsageReport {
-  rows: UsageRow[];
-  /** Of all rows, those that `top` left out too. */
-  total: Measures;
-  /** The total again, split by whether anyone is billed for it. */
-  billing: Partial<Record<Billing, Measures>>;
-  from: string | null;
-  to: string | null;
-  time_zone: string;
-}
+export const UsageReport = z.object({
+  rows: z.array(Measures.loose()).describe('Each has the fields of `by`, and with `user` also `user_name`.'),
+  total: Measures.describe('Of all rows, also those that `top` left out.'),
+  billing: z.partialRecord(Billing, Measures).describe('The total, split by whether anyone is billed for it.'),
+  from: z.iso.datetime().nullable(),
+  to: z.iso.datetime().nullable(),
+  time_zone: z.string(),
+});
+export type UsageReport = z.infer<typeof UsageReport>;
+export type UsageRow = UsageReport['rows'][number];
 
 const SUMS = {
   ...Object.fromEntries(COUNTS.map((name) => [name, `coalesce(sum(${name}), 0)`])),

@@ -1,4 +1,5 @@
+import { budgetsSection } from '@fleetmeter/budgets';
 import type { ApplySection } from '@fleetmeter/tenancy';
 
 /** The lists that a tenant may have in the tenants file. */
-export const APPLY_SECTIONS: ApplySection[] = [];
+export const APPLY_SECTIONS: ApplySection[] = [budgetsSection];

@@ -1,0 +1,34 @@
+import { UserError } from '@fleetmeter/runtime';
+import type { ApplySection, SectionChange } from '@fleetmeter/tenancy';
+import { deleteBudgets, listBudgets, setBudgets } from './budget-store.js';
+import { BudgetInput, budgetOf, describeBudget, type Budget } from './budget.js';
+
+const termsOf = ({ amount_usd, thresholds, count_notional }: Budget) =>
+  `$${amount_usd}, alerts at ${thresholds.join('%, ')}%${count_notional ? ', notional usage included' : ''}`;
+
+/** A tenant's `budgets` in the tenants file. */
+export const budgetsSection: ApplySection<BudgetInput> = {
+  key: 'budgets',
+  item: BudgetInput,
+  async apply(items, { tx, tenant, userIdOf }) {
+    const left = new Map((await listBudgets(tx, tenant.id)).map((budget) => [describeBudget(budget), budget]));
+    const declared = new Set<string>();
+    const changes: SectionChange[] = [];
+    const changed: Budget[] = [];
+    for (const item of items) {
+      const budget = budgetOf(item, item.user ? userIdOf(item.user) : null);
+      const name = describeBudget(budget);
+      if (declared.has(name)) throw new UserError(`the ${name} is declared twice`);
+      declared.add(name);
+      const before = left.get(name);
+      left.delete(name);
+      if (before && termsOf(before) === termsOf(budget)) continue;
+      changed.push(budget);
+      changes.push({ action: before ? 'update' : 'create', subject: `${name} (${termsOf(budget)})` });
+    }
+    await setBudgets(tx, tenant.id, changed);
+    const ids = [...left.values()].map(({ id }) => id);
+    await deleteBudgets(tx, tenant.id, ids);
+    return [...changes, ...[...left.keys()].map((subject) => ({ action: 'delete' as const, subject }))];
+  },
+};
