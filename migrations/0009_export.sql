@@ -75,8 +75,6 @@ END $$;
 
 CREATE TRIGGER unspool_erased AFTER INSERT ON fm.erasures REFERENCING NEW TABLE AS erased
 FOR EACH STATEMENT EXECUTE FUNCTION fm.unspool_erased();
-CREATE TRIGGER unspool_erased_again AFTER UPDATE ON fm.erasures REFERENCING NEW TABLE AS erased
-FOR EACH STATEMENT EXECUTE FUNCTION fm.unspool_erased();
 
 -- Files that were written. A row outlives its lane, so that the file is removed even if export was down at the time.
 CREATE TABLE fm.textfiles (

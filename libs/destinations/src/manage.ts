@@ -3,18 +3,15 @@ import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Sql } from '@fleetmeter/database';
 import { PermanentError, UserError } from '@fleetmeter/runtime';
-import type { Keyring } from '@fleetmeter/secrets';
-import { SECRET_PREFIX, signalsOf, type DestinationSpec } from './spec.js';
+import { keyringFor, type Keyring } from '@fleetmeter/secrets';
+import type { ApplySection, SectionChange } from '@fleetmeter/tenancy';
+import { checkDestination, guardsFor } from './guards/guards.js';
+import { SECRET_PREFIX, signalsOf, DestinationSpec } from './spec.js';
 import { fromStored, toStored, type StoredDestination } from './stored.js';
 
 const MAX_DESTINATIONS = 20;
 
-export interface DestinationChange {
-  name: string;
-  change: 'created' | 'updated' | 'removed';
-}
-
-const newSecret = () => SECRET_PREFIX + randomBytes(32).toString('base64');
+export const noSuchDestination = (name: string) => new UserError(`there is no destination named ${name}`, 'not_found');
 
 async function lockDestinations(tx: Sql, tenantId: number): Promise<StoredDestination[]> {
   await tx.query(`SELECT pg_advisory_xact_lock(hashtext('fleetmeter destinations'), $1)`, [tenantId]);
@@ -50,31 +47,10 @@ async function save(tx: Sql, tenantId: number, name: string, spec: DestinationSp
   );
 }
 
-/** Call `checkDestination` first. A signing secret that had to be made is returned this once. */
-export async function addDestination(
-  tx: Sql,
-  tenantId: number,
-  spec: DestinationSpec,
-  keyring: Keyring,
-): Promise<{ name: string; signing_secret?: string }> {
-  const existing = await lockDestinations(tx, tenantId);
-  const taken = new Set(existing.map(({ name }) => name));
-  const mode = spec.mode ?? 'off';
-  let name = spec.name ?? mode;
-  if (spec.name && taken.has(name)) throw new UserError(`there is already a destination named ${name}`, 'conflict');
-  for (let number = 2; taken.has(name); number++) name = `${mode}-${number}`;
-  checkTogether([...existing.map(({ settings }) => settings), spec]);
-  const made = spec.mode === 'webhook' && !spec.signing_secret ? { signing_secret: newSecret() } : {};
-  await save(tx, tenantId, name, { ...spec, ...made }, keyring);
-  return { name, ...made };
-}
-
-export async function removeDestination(sql: Sql, tenantId: number, name: string): Promise<void> {
-  const removed = await sql.query('DELETE FROM fm.destinations WHERE tenant_id = $1 AND name = $2 RETURNING id', [
-    tenantId,
-    name,
-  ]);
-  if (removed.length === 0) throw new UserError(`there is no destination named ${name}`, 'not_found');
+/** A signing secret that had to be made is returned this once. */
+export interface SavedDestination {
+  name: string;
+  signing_secret?: string;
 }
 
 /** Credentials whose key is gone are simply replaced. */
@@ -87,33 +63,91 @@ function readable(stored: StoredDestination | undefined, keyring: Keyring): Dest
   }
 }
 
-/** Makes the tenant's destinations exactly these, and says what changed. Call `checkDestination` on each first. */
-export async function setDestinations(
+/** A webhook that is given no signing secret keeps the one it had, or gets a new one. */
+function withSecret(spec: DestinationSpec, before?: DestinationSpec): { spec: DestinationSpec; made?: string } {
+  if (spec.mode !== 'webhook' || spec.signing_secret) return { spec };
+  if (before?.mode === 'webhook') return { spec: { ...spec, signing_secret: before.signing_secret } };
+  const made = SECRET_PREFIX + randomBytes(32).toString('base64');
+  return { spec: { ...spec, signing_secret: made }, made };
+}
+
+/** Call `checkDestination` first. */
+export async function addDestination(
   tx: Sql,
   tenantId: number,
-  specs: DestinationSpec[],
+  given: DestinationSpec,
   keyring: Keyring,
-): Promise<DestinationChange[]> {
-  const wanted = new Map(specs.map((spec) => [spec.name ?? spec.mode ?? 'off', spec]));
-  if (wanted.size < specs.length) throw new UserError('give each destination of a tenant a name of its own');
-  checkTogether(specs);
+): Promise<SavedDestination> {
   const existing = await lockDestinations(tx, tenantId);
-  const changes: DestinationChange[] = [];
-  for (const { name } of existing.filter((stored) => !wanted.has(stored.name))) {
-    await removeDestination(tx, tenantId, name);
-    changes.push({ name, change: 'removed' });
-  }
-  for (const [name, given] of wanted) {
-    const stored = existing.find((candidate) => candidate.name === name);
-    const before = readable(stored, keyring);
-    const keptSecret = before?.mode === 'webhook' ? before.signing_secret : undefined;
-    const spec =
-      given.mode === 'webhook'
-        ? { ...given, signing_secret: given.signing_secret ?? keptSecret ?? newSecret() }
-        : given;
-    if (isDeepStrictEqual(before, fromStored(toStored(tenantId, name, spec, keyring), keyring))) continue;
-    await save(tx, tenantId, name, spec, keyring);
-    changes.push({ name, change: stored ? 'updated' : 'created' });
-  }
-  return changes;
+  const taken = new Set(existing.map(({ name }) => name));
+  const mode = given.mode ?? 'off';
+  let name = given.name ?? mode;
+  if (given.name && taken.has(name)) throw new UserError(`there is already a destination named ${name}`, 'conflict');
+  for (let number = 2; taken.has(name); number++) name = `${mode}-${number}`;
+  checkTogether([...existing.map(({ settings }) => settings), given]);
+  const { spec, made } = withSecret(given);
+  await save(tx, tenantId, name, spec, keyring);
+  return { name, signing_secret: made };
 }
+
+/** Call `checkDestination` first. No header is carried over, or a new endpoint would be a way to read one. */
+export async function replaceDestination(
+  tx: Sql,
+  tenantId: number,
+  given: DestinationSpec & { name: string },
+  keyring: Keyring,
+): Promise<SavedDestination> {
+  const { name } = given;
+  const existing = await lockDestinations(tx, tenantId);
+  const stored = existing.find((candidate) => candidate.name === name);
+  if (!stored) throw noSuchDestination(name);
+  checkTogether([...existing.filter((other) => other !== stored).map(({ settings }) => settings), given]);
+  const { spec, made } = withSecret(given, readable(stored, keyring));
+  await save(tx, tenantId, name, spec, keyring);
+  return { name, signing_secret: made };
+}
+
+export async function removeDestination(sql: Sql, tenantId: number, name: string): Promise<void> {
+  const removed = await sql.query('DELETE FROM fm.destinations WHERE tenant_id = $1 AND name = $2 RETURNING id', [
+    tenantId,
+    name,
+  ]);
+  if (removed.length === 0) throw noSuchDestination(name);
+}
+
+export const destinationsSection: ApplySection<DestinationSpec> = {
+  key: 'destinations',
+  item: DestinationSpec,
+  async apply(specs, { tx, tenant, config }) {
+    const keyring = keyringFor(config, 'credentials');
+    const wanted = new Map(specs.map((spec) => [spec.name ?? spec.mode ?? 'off', spec]));
+    if (wanted.size < specs.length) throw new UserError('give each destination of a tenant a name of its own');
+    checkTogether(specs);
+    const existing = new Map((await lockDestinations(tx, tenant.id)).map((stored) => [stored.name, stored]));
+    const changed = [...wanted].flatMap(([name, given]) => {
+      const before = readable(existing.get(name), keyring);
+      const { spec } = withSecret(given, before);
+      const after = fromStored(toStored(tenant.id, name, spec, keyring), keyring);
+      return isDeepStrictEqual(before, after) ? [] : { name, spec };
+    });
+    // The transaction waits for DNS here, so only what changes is judged, and all at once.
+    const guards = guardsFor(config);
+    await Promise.all(
+      changed.map(({ name, spec }) =>
+        checkDestination(spec, guards).catch((error: unknown) => {
+          throw error instanceof UserError ? new UserError(`${name}: ${error.message}`) : error;
+        }),
+      ),
+    );
+    const removed = [...existing.keys()].filter((name) => !wanted.has(name));
+    for (const name of removed) await removeDestination(tx, tenant.id, name);
+    for (const { name, spec } of changed) await save(tx, tenant.id, name, spec, keyring);
+    return [
+      ...removed.map((subject): SectionChange => ({ action: 'delete', subject })),
+      ...changed.map(({ name }): SectionChange => ({
+        action: existing.has(name) ? 'update' : 'create',
+        subject: name,
+      })),
+    ];
+  },
+};

@@ -9,11 +9,10 @@ export const SECRET_PREFIX = 'whsec_';
 const OWN_HEADERS =
   /^(host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|(content|proxy|grpc|webhook|http2)-.*|.*-bin)$/i;
 
-const name = z
+export const DestinationName = z
   .string()
-  .regex(/^[a-z0-9][\w.-]{0,62}$/i, 'must be up to 63 letters, digits, dots, dashes and underscores')
-  .optional()
-  .describe('Unique in its tenant. By default the mode.');
+  .regex(/^[a-z0-9][\w.-]{0,62}$/i, 'must be up to 63 letters, digits, dots, dashes and underscores');
+const name = DestinationName.optional().describe('Unique in its tenant. By default the mode.');
 
 // No message here quotes its input, which may be a credential.
 const headers = z

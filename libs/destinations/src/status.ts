@@ -1,28 +1,39 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sql } from '@fleetmeter/database';
 import { UserError } from '@fleetmeter/runtime';
-import type { LaneSignal } from './spec.js';
+import { z } from 'zod';
+import { noSuchDestination } from './manage.js';
 import type { StoredDestination } from './stored.js';
 
 const POLL_MS = 100;
 /** Two pushes at their longest, and export's time to notice. */
 const TEST_WAIT_MS = 25_000;
 
-export interface LaneStatus {
-  signal: LaneSignal;
-  state: 'new' | 'ok' | 'rejecting' | 'failing' | 'stalled';
-  waiting: number;
-  lag_seconds: number;
-  sent: number;
-  rejected: number;
-  dropped: number;
-  succeeded_at: Date | null;
-  last_error: string | null;
-  last_error_at: Date | null;
-}
+const LaneStatus = z.object({
+  signal: z.enum(['metrics', 'events', 'alerts']),
+  state: z.enum(['new', 'ok', 'rejecting', 'failing', 'stalled']),
+  waiting: z.int(),
+  lag_seconds: z.int().describe('The age of the oldest waiting item, or of the last totals that arrived.'),
+  sent: z.int(),
+  rejected: z.int().describe('Refused for good by the destination.'),
+  dropped: z.int().describe("Given up because the backlog passed the operator's limits."),
+  succeeded_at: z.date().nullable(),
+  last_error: z.string().nullable(),
+  last_error_at: z.date().nullable(),
+});
+type LaneStatus = z.infer<typeof LaneStatus>;
 
-/** Without credentials: of the endpoint only what may be shown, and of the headers only their names. */
-export type DestinationStatus = StoredDestination['settings'] & { name: string; status: LaneStatus[] };
+export const DestinationStatus = z
+  .looseObject({
+    name: z.string(),
+    mode: z.enum(['otlp', 'textfile', 'webhook', 'off']),
+    endpoint: z.string().optional().describe('Without a path or query that may be a credential.'),
+    headers: z.array(z.string()).optional().describe('Their names.'),
+    directory: z.string().optional(),
+    status: z.array(LaneStatus),
+  })
+  .describe('With its other settings as they were given.');
+export type DestinationStatus = z.infer<typeof DestinationStatus>;
 
 // A lane is stalled when it has had work for a minute and no replica has taken it up.
 const LANES = `
@@ -55,10 +66,8 @@ export async function listDestinations(sql: Sql, tenantId: number): Promise<Dest
   }));
 }
 
-export interface TestResult {
-  ok: boolean;
-  error: string | null;
-}
+export const TestResult = z.object({ ok: z.boolean(), error: z.string().nullable() });
+export type TestResult = z.infer<typeof TestResult>;
 
 /** Asks export to try the destination, and waits. Only there are the network, disk and guards those of real exports. */
 export async function testDestination(
@@ -71,7 +80,7 @@ export async function testDestination(
     `SELECT id, settings->>'mode' AS mode FROM fm.destinations WHERE tenant_id = $1 AND name = $2`,
     [tenantId, name],
   );
-  if (!destination) throw new UserError(`there is no destination named ${name}`, 'not_found');
+  if (!destination) throw noSuchDestination(name);
   if (destination.mode === 'off') throw new UserError(`the destination ${name} is off`);
   await sql.query(
     `INSERT INTO fm.lanes (destination_id, signal) VALUES ($1, 'test')

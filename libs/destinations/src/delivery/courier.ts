@@ -106,8 +106,7 @@ export class Courier {
     const alert = await nextAlert(this.sql, lane);
     if (!alert) return undefined;
     const digests = digestsOf(alert);
-    const erasedAt = await loadErasures(this.sql, lane.tenant_id, [digests]);
-    const isErased = erasedAt(digests) >= alert.created_at.getTime();
+    const isErased = (await loadErasures(this.sql, lane.tenant_id, [digests]))(digests);
     const outcome = isErased
       ? NOTHING
       : await this.post(lane, spec, alertMessage(lane.tenant, allowAlert(alert, spec)));

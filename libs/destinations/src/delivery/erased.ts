@@ -7,15 +7,15 @@ export const digestsOf = ({ user_id, session_id }: { user_id?: string | null; se
   session: session_id ? erasureDigest('session', session_id) : null,
 });
 
-export type Digests = ReturnType<typeof digestsOf>;
+type Digests = ReturnType<typeof digestsOf>;
 
-/** Looks these up at once. The result says when a person or session was last erased: `-Infinity` for never. */
-export async function loadErasures(sql: Sql, tenantId: number, all: Digests[]): Promise<(one: Digests) => number> {
+/** Looks these up at once. What an erased person does later names nobody, so whatever names them is from before. */
+export async function loadErasures(sql: Sql, tenantId: number, all: Digests[]): Promise<(one: Digests) => boolean> {
   const digests = new Set(all.flatMap(({ user, session }) => [user ?? [], session ?? []].flat()));
-  const rows = await sql.query<{ digest: string; erased_at: Date }>(
-    'SELECT digest, erased_at FROM fm.erasures WHERE tenant_id = $1 AND digest = ANY ($2::text[])',
+  const rows = await sql.query<{ digest: string }>(
+    'SELECT digest FROM fm.erasures WHERE tenant_id = $1 AND digest = ANY ($2::text[])',
     [tenantId, [...digests]],
   );
-  const times = new Map<string | null, number>(rows.map((row) => [row.digest, row.erased_at.getTime()]));
-  return ({ user, session }) => Math.max(times.get(user) ?? -Infinity, times.get(session) ?? -Infinity);
+  const erased = new Set<string | null>(rows.map(({ digest }) => digest));
+  return ({ user, session }) => erased.has(user) || erased.has(session);
 }

@@ -63,9 +63,9 @@ function groupedBy<T, Key>(items: T[], keyOf: (item: T) => Key): Map<Key, T[]> {
 async function spoolChanges(tx: Sql, tenantId: number, lanes: EventLane[], changes: EventChange[]): Promise<number> {
   const byOwner = groupedBy(changes, ({ user_id, session_id }) => JSON.stringify([user_id, session_id]));
   const groups = [...byOwner.values()].map((events) => ({ events, ...digestsOf(events[0] ?? {}) }));
-  const erasedAt = await loadErasures(tx, tenantId, groups);
+  const isErased = await loadErasures(tx, tenantId, groups);
   const rows = groups.flatMap((group) => {
-    const kept = erasedAt(group) === -Infinity ? group.events : [];
+    const kept = isErased(group) ? [] : group.events;
     return Array.from({ length: Math.ceil(kept.length / EVENTS_PER_ROW) }, (_, row) => ({
       ...group,
       events: kept.slice(row * EVENTS_PER_ROW, (row + 1) * EVENTS_PER_ROW),

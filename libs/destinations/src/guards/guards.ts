@@ -24,7 +24,7 @@ export function guardsFor(config: Config): Guards {
   };
 }
 
-/** Throws a `UserError` if a guard refuses the destination. It may wait for DNS, so call it outside any transaction. */
+/** Throws a `UserError` if a guard refuses the destination. It may wait 1.5 s for DNS. */
 export async function checkDestination(spec: DestinationSpec, guards: Guards): Promise<void> {
   if (spec.mode === 'textfile' && spec.directory !== undefined) await judgePath(spec.directory, guards);
   if (spec.mode !== 'otlp' && spec.mode !== 'webhook') return;

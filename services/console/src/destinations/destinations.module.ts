@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { DestinationsController } from './destinations.controller.js';
 
-@Module({})
+@Module({ controllers: [DestinationsController] })
 export class DestinationsModule {}

@@ -1,5 +1,6 @@
 import { budgetsSection } from '@fleetmeter/budgets';
+import { destinationsSection } from '@fleetmeter/destinations';
 import type { ApplySection } from '@fleetmeter/tenancy';
 
 /** The lists that a tenant may have in the tenants file. */
-export const APPLY_SECTIONS: ApplySection[] = [budgetsSection];
+export const APPLY_SECTIONS: ApplySection[] = [budgetsSection, destinationsSection];
