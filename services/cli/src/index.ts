@@ -8,6 +8,7 @@ import { addDestinationCommands } from './destinations/commands.js';
 import { addJobCommands } from './jobs/commands.js';
 import { addServerCommands } from './server/commands.js';
 import { addTenancyCommands } from './tenancy/commands.js';
+import { addUndecodableCommands } from './undecodable/commands.js';
 
 /** Each command imports its heavy parts when it runs, so that hooks and `--help` start quickly. */
 const COMMAND_GROUPS = [
@@ -18,6 +19,7 @@ const COMMAND_GROUPS = [
   addJobCommands,
   addDestinationCommands,
   addDeadCommands,
+  addUndecodableCommands,
 ];
 
 export function createProgram(): Command {

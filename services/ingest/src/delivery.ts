@@ -1,13 +1,9 @@
 import type { Bus, Message } from '@fleetmeter/bus';
-import pRetry from 'p-retry';
 import { within } from './deadline.js';
-import { Refusal } from './refusal.js';
-
-const BACK_OFF = { retries: Infinity, minTimeout: 100, maxTimeout: 1000, randomize: true };
 
 /**
- * Publishes to `raw`. Agents barely retry, so a failure is retried here for as long as they wait. `onLetGo` hears when
- * the bus no longer holds the messages, which can be later than the refusal.
+ * Publishes to `raw`. Agents barely retry, so the bus is left to retry for as long as they wait. `onLetGo` hears when
+ * it no longer holds the messages, which can be later than the failure.
  */
 export function deliver(
   bus: Pick<Bus, 'publish'>,
@@ -16,17 +12,10 @@ export function deliver(
   onLetGo: () => void,
 ): Promise<void> {
   const holding = new AbortController();
-  const { signal } = holding;
-  let cause: unknown;
-  const send = () => bus.publish('raw', messages, signal);
-  const sent = send().catch((error: unknown) => {
-    cause = error;
-    return pRetry(send, { ...BACK_OFF, signal });
-  });
+  const sent = bus.publish('raw', messages, holding.signal);
   sent.then(onLetGo, onLetGo);
   return within(ms, sent, () => {
-    cause ??= new Error('no acknowledgement came');
     holding.abort();
-    return new Refusal('unavailable', 'the data could not be stored in time; send it again', { cause });
+    return new Error('no acknowledgement came within the hold');
   });
 }

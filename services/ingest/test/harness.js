@@ -14,7 +14,7 @@ export const PROTOBUF = 'application/x-protobuf';
 export const LOGS_METHOD = '/opentelemetry.proto.collector.logs.v1.LogsService/Export';
 export const Status = protobuf.loadSync(packagePath('proto/status.proto')).lookupType('Status');
 
-const SECRET = { FLEETMETER_SECRET: 's'.repeat(32) };
+export const SECRET = { FLEETMETER_SECRET: 's'.repeat(32) };
 export const keyring = keyringFor(readConfig(SECRET), 'seal');
 
 /** A logs request with one record for each body. */

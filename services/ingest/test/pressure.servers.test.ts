@@ -1,6 +1,9 @@
 import { once } from 'node:events';
 import { connect as connectHttp2 } from 'node:http2';
 import { connect, createServer } from 'node:net';
+import { openBus } from '@fleetmeter/bus';
+import { readConfig } from '@fleetmeter/config';
+import { testTelemetry } from '@fleetmeter/testing';
 import { status as GRPC } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { grpcClient, logs, stall, statusOf, useIngest } from './harness.js';
@@ -11,14 +14,17 @@ const MIB = 2 ** 20;
 const PATIENT = { timeout: 20_000 };
 const hint = (seconds) => [{ typeUrl: 'type.googleapis.com/google.rpc.RetryInfo', value: { retryDelay: { seconds } } }];
 
-test('a request is held through failures, and answered only once the bus has it', async () => {
-  const ingest = await startIngest();
+test('a request is held through failures, and answered only once the next stage has it', async () => {
+  const bus = await openBus(readConfig({}), testTelemetry(), store());
+  onTestFinished(() => bus.close());
   let attempts = 0;
-  ingest.bus.beforePublish = () => {
-    if (++attempts < 4) throw new Error('no leader');
+  const handle = async () => {
+    if (++attempts < 4) throw new Error('the database is away');
   };
+  await bus.consume({ name: 'sanitize', from: 'raw', handle });
+  const ingest = await startIngest({}, { bus });
   expect((await grpcClient(ingest.grpcAddress)(ingest.key, logs('a'))).code).toBe(GRPC.OK);
-  expect([attempts, ingest.records().length]).toEqual([4, 1]);
+  expect(attempts).toBe(4);
 });
 
 test('past the hold the answer is to retry, the records are counted, and service resumes by itself', async () => {
