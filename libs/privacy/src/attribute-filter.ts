@@ -28,21 +28,20 @@ export class AttributeFilter {
   session = '';
   private ofResource = UNATTRIBUTED;
   private readonly found = { ...UNATTRIBUTED };
-  private cutsBefore: number;
+  private cutsBefore = 0;
   private contentWasCut = false;
 
   /** `isOurs`: the resource was written by Fleetmeter, so its derived attributes stay. */
   constructor(
     private readonly pass: Pass,
     private readonly policy: Policy,
-    private readonly writer: Writer,
+    readonly writer: Writer,
     private readonly isOurs: boolean,
-  ) {
-    this.cutsBefore = pass.scrubber.cuts;
-  }
+  ) {}
 
   writeResource(tag: number, attributes: AttributeList, agent: string): void {
     const { team, user } = this.pass.sender;
+    this.beginRecord();
     writeAttribute(this.writer, tag, AGENT_ATTRIBUTE, agent);
     if (team !== null) writeAttribute(this.writer, tag, TEAM_LABEL, team);
     if (user !== null) this.offerUser(user, BOUND_RANK);
@@ -86,6 +85,8 @@ export class AttributeFilter {
   /** Forgets the last record. Called before anything of the next one is treated. */
   beginRecord(): void {
     const { found, ofResource } = this;
+    this.cutsBefore = this.pass.scrubber.cuts;
+    this.contentWasCut = false;
     found.user = ofResource.user;
     found.project = ofResource.project;
     // Half a place behind, so that the record's own attribute of the same key wins.
@@ -169,11 +170,8 @@ export class AttributeFilter {
   }
 
   private writeTruncation(tag: number): void {
-    const { cuts } = this.pass.scrubber;
-    if (cuts > this.cutsBefore) writeAttribute(this.writer, tag, FIELD_TRUNCATED, true);
+    if (this.pass.scrubber.cuts > this.cutsBefore) writeAttribute(this.writer, tag, FIELD_TRUNCATED, true);
     if (this.contentWasCut) writeAttribute(this.writer, tag, CONTENT_TRUNCATED, true);
-    this.cutsBefore = cuts;
-    this.contentWasCut = false;
   }
 
   private pseudonymOf(identity: string): string {

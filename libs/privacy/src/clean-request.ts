@@ -11,7 +11,7 @@ export interface CleanResource {
 }
 
 interface OpenResource {
-  agent: Agent;
+  agent: string;
   scope: string;
   filter: AttributeFilter;
   start: number;
@@ -19,11 +19,15 @@ interface OpenResource {
   scopeMark: number;
 }
 
+/** Each agent gets a copy of the resource, so their number bounds how much a request can grow. */
+const MAX_AGENTS_PER_RESOURCE = 16;
+
 /** The request being written. A resource is begun by its first record, so one that holds only noise costs nothing. */
 export class CleanRequest {
-  readonly writer: Writer;
-  private open: OpenResource | undefined;
-  private readonly written: { start: number; end: number; session: string }[] = [];
+  readonly resources: CleanResource[] = [];
+  private readonly writer: Writer;
+  /** What the resource being read has become: one for each agent and scope in it, and nearly always just one. */
+  private open: OpenResource[] = [];
 
   constructor(
     private readonly pass: Pass,
@@ -32,11 +36,14 @@ export class CleanRequest {
     this.writer = new Writer(capacity);
   }
 
-  /** Makes room for a record, and gives the filter for its attributes. */
+  hasRoomFor({ id }: Agent): boolean {
+    return this.open.length < MAX_AGENTS_PER_RESOURCE || this.open.some(({ agent }) => agent === id);
+  }
+
+  /** Gives the filter, and with it the writer, for a record of that agent and scope. */
   enter(resource: AttributeList, agent: Agent, scope: string, isOurs: boolean): AttributeFilter {
-    if (this.open?.agent.id === agent.id && this.open.scope === scope) return this.open.filter;
-    this.closeResource();
-    const { writer } = this;
+    for (const open of this.open) if (open.agent === agent.id && open.scope === scope) return open.filter;
+    const writer = this.open.length === 0 ? this.writer : new Writer();
     const filter = new AttributeFilter(this.pass, agent.policy, writer, isOurs);
     const start = writer.length;
     // The three signals number their resources and scopes alike.
@@ -48,19 +55,15 @@ export class CleanRequest {
       const nameMark = writer.begin(TAG.ScopeLogs.scope);
       writer.string(TAG.InstrumentationScope.name, scope).end(nameMark);
     }
-    this.open = { agent, scope, filter, start, resourceMark, scopeMark };
+    this.open.push({ agent: agent.id, scope, filter, start, resourceMark, scopeMark });
     return filter;
   }
 
   closeResource(): void {
-    if (!this.open) return;
-    const { start, scopeMark, resourceMark, filter } = this.open;
-    this.written.push({ start, end: this.writer.end(scopeMark).end(resourceMark).length, session: filter.session });
-    this.open = undefined;
-  }
-
-  finish(): CleanResource[] {
-    const bytes = this.writer.finish();
-    return this.written.map(({ start, end, session }) => ({ bytes: bytes.subarray(start, end), session }));
+    for (const { filter, start, scopeMark, resourceMark } of this.open) {
+      const bytes = filter.writer.end(scopeMark).end(resourceMark).finish().subarray(start);
+      this.resources.push({ bytes, session: filter.session });
+    }
+    this.open = [];
   }
 }

@@ -39,13 +39,12 @@ export class RequestWalk {
 
   run(): CleanResource[] {
     this.each(RESOURCE_GROUP, 0, this.bytes.length, (start, end) => this.walkResource(start, end));
-    return this.clean.finish();
+    return this.clean.resources;
   }
 
   /** Fields come in any order, so each container is passed over twice: for what it says, then for its records. */
   private walkResource(start: number, end: number): void {
-    const { resource } = this.record;
-    resource.clear();
+    const resource = this.record.nextResource();
     this.each(RESOURCE, start, end, (from, to) =>
       this.each(TAG.Resource.attributes, from, to, (_, fieldEnd, fieldStart) => resource.add(fieldStart, fieldEnd)),
     );
@@ -73,7 +72,8 @@ export class RequestWalk {
         record.read(reader, type);
         // Behind a relay, the resource may be the relay's and each record name its agent.
         const ownName = isUnknown && agentNameIn(record.attributes);
-        this.walkRecord(ownName ? this.pass.agentNamed(ownName) : agent, scope);
+        const own = ownName ? this.pass.agentNamed(ownName) : agent;
+        this.walkRecord(own === agent || this.clean.hasRoomFor(own) ? own : agent, scope);
       } else {
         reader.skip(tag);
       }
@@ -88,25 +88,27 @@ export class RequestWalk {
       return;
     }
     const filter = clean.enter(record.resource, agent, scope, this.isOurs);
-    const mark = clean.writer.begin(ITEM);
+    const mark = filter.writer.begin(ITEM);
+    filter.beginRecord();
     const name = pass.scrubber.name(admission.name);
     if (record.kind === 'log') this.writeLogText(filter, name);
-    else this.writeSpanText(name);
+    else this.writeSpanText(filter, name);
     this.writeFields(filter, admission);
-    clean.writer.end(mark);
+    filter.writer.end(mark);
   }
 
   private writeLogText(filter: AttributeFilter, name: string): void {
-    const { writer } = this.clean;
+    const { writer } = filter;
     writer.string(TAG.LogRecord.eventName, name);
+    if (this.pass.level === 'metadata') return;
     // The body of a GenAI event is a message. Any other is prose that nobody declared.
-    if (this.pass.level === 'metadata' || !name.startsWith('gen_ai.')) return;
+    const event = this.record.get('event.name') ?? this.record.name;
+    if (!this.isOurs && !(typeof event === 'string' && event.startsWith('gen_ai.'))) return;
     const body = filter.treat(LEVELS[this.pass.level].content, '', this.record.body);
     if (body !== undefined) writeValue(writer, TAG.LogRecord.body, body);
   }
 
-  private writeSpanText(name: string): void {
-    const { writer } = this.clean;
+  private writeSpanText({ writer }: AttributeFilter, name: string): void {
     writer.string(TAG.Span.name, name);
     const status = this.record.status();
     if (!status?.code) return;
@@ -118,8 +120,7 @@ export class RequestWalk {
   }
 
   private writeFields(filter: AttributeFilter, { derived }: Admission): void {
-    this.record.copyFixedFields(this.clean.writer);
-    filter.beginRecord();
+    this.record.copyFixedFields(filter.writer);
     filter.write(this.record.attributeTag, this.record.attributes, derived);
     this.pass.tally.kept++;
   }
@@ -141,10 +142,10 @@ export class RequestWalk {
       this.each(TAG.Sum.dataPoints, dataStart, dataEnd, () => points++);
       if (admission && points > 0) {
         const filter = clean.enter(record.resource, agent, '', this.isOurs);
-        const metricMark = clean.writer.begin(ITEM);
-        const dataMark = clean.writer.string(TAG.Metric.name, pass.scrubber.name(admission.name)).begin(tag);
+        const metricMark = filter.writer.begin(ITEM);
+        const dataMark = filter.writer.string(TAG.Metric.name, pass.scrubber.name(admission.name)).begin(tag);
         this.writePoints(filter, admission, data, dataStart, dataEnd);
-        clean.writer.end(dataMark).end(metricMark);
+        filter.writer.end(dataMark).end(metricMark);
       } else {
         pass.tally.addNoise(agent.id, points);
       }
@@ -153,13 +154,14 @@ export class RequestWalk {
 
   private writePoints(filter: AttributeFilter, admission: Admission, data: MessageType, start: number, end: number) {
     const { reader, record } = this;
-    const { writer } = this.clean;
+    const { writer } = filter;
     for (reader.pos = start; reader.pos < end;) {
       const tag = reader.varint();
       const field = fieldOf(data, tag);
       if (field?.message) {
         record.read(reader, field.message);
         const mark = writer.begin(tag);
+        filter.beginRecord();
         this.writeFields(filter, admission);
         writer.end(mark);
       } else if (field) {

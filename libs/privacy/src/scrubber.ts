@@ -32,7 +32,7 @@ export class Scrubber {
   /** The project that a working directory stands for; empty for a home directory or a root. */
   readonly projectOf = cached((directory) => {
     const last = scrub(directory, this.pseudonym).split(/[\\/]/).findLast(Boolean)?.trim() ?? '';
-    return /~$|^\.{1,2}$|^[A-Za-z]:$/.test(last) ? '' : cut(last, MAX_NAME_LENGTH);
+    return /~(?: |$)|^\.{1,2}$|^[A-Za-z]:$/.test(last) ? '' : cut(last, MAX_NAME_LENGTH);
   });
   /** How many strings it has had to cut. */
   cuts = 0;

@@ -1,8 +1,11 @@
 import type { RawRecord } from '@fleetmeter/agents';
 import { MESSAGE, Reader, StringCache, TAG, type MessageType, type Value, type Writer } from '@fleetmeter/otlp';
 import { AttributeList, valueAt } from './attribute-list.js';
+import { cut } from './scrub.js';
+import { isScalar } from './scrubber.js';
 
 const ABSENT = -1;
+const MAX_RESOURCE_TEXT = 256;
 const names = new StringCache();
 
 /** What a field of a record is to us. Any other, such as a span's events and links, is passed over and so dropped. */
@@ -43,6 +46,7 @@ export class WireRecord implements RawRecord {
   attributeTag = 0;
   readonly attributes: AttributeList;
   readonly resource: AttributeList;
+  private readonly resourceValues = new Map<string, Value | undefined>();
   private bodyStart = ABSENT;
   private statusStart = ABSENT;
   /** Starts and ends of the fields that hold times, numbers and ids. */
@@ -61,7 +65,14 @@ export class WireRecord implements RawRecord {
   }
 
   get(key: string): Value | undefined {
-    return this.attributes.get(key) ?? this.resource.get(key);
+    return this.attributes.get(key) ?? this.resourceValue(key);
+  }
+
+  /** Gives the emptied list, to be filled with the next resource's attributes. */
+  nextResource(): AttributeList {
+    this.resourceValues.clear();
+    this.resource.clear();
+    return this.resource;
   }
 
   keys(): string[] {
@@ -117,5 +128,14 @@ export class WireRecord implements RawRecord {
       else reader.skip(tag);
     }
     return status;
+  }
+
+  /** Every record may ask again, so the answer is kept, and is short enough to be worked on each time. */
+  private resourceValue(key: string): Value | undefined {
+    if (this.resourceValues.has(key)) return this.resourceValues.get(key);
+    const given = this.resource.get(key);
+    const value = typeof given === 'string' ? cut(given, MAX_RESOURCE_TEXT) : isScalar(given) ? given : undefined;
+    this.resourceValues.set(key, value);
+    return value;
   }
 }

@@ -1,8 +1,8 @@
 import type { Archive, ArchiveEntry } from '@fleetmeter/archive';
-import type { Bus, Message, Stage } from '@fleetmeter/bus';
+import { MAX_MESSAGE_BYTES, type Bus, type Message, type Stage } from '@fleetmeter/bus';
 import type { Diagnostics } from '@fleetmeter/diagnostics';
 import { halveEnvelope, openEnvelope, type Envelope } from '@fleetmeter/envelope';
-import { checkRequest } from '@fleetmeter/otlp';
+import { checkRequest, splitRequest } from '@fleetmeter/otlp';
 import type { Note, Sanitized } from '@fleetmeter/privacy';
 import type { StageCounters } from '@fleetmeter/runtime';
 import type { Keyring } from '@fleetmeter/secrets';
@@ -94,8 +94,11 @@ function entriesByTenant(outputs: Output[]): Iterable<{ tenant: Tenant; entries:
   for (const { tenant, envelope, sanitized } of outputs) {
     if (envelope.kind === 'archive') continue;
     const { entries } = byTenant.get(tenant.id) ?? { entries: [] as ArchiveEntry[] };
-    const body = joined(sanitized.resources.map(({ bytes }) => bytes));
-    entries.push({ signal: sanitized.signal, receivedAt: envelope.receivedAt, body });
+    const { signal, resources } = sanitized;
+    // Bounded, so that every line is small enough to be imported again.
+    for (const body of splitRequest(signal, joined(resources.map(({ bytes }) => bytes)), MAX_MESSAGE_BYTES)) {
+      entries.push({ signal, receivedAt: envelope.receivedAt, body });
+    }
     byTenant.set(tenant.id, { tenant, entries });
   }
   return byTenant.values();
