@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
 import { UserError } from '@fleetmeter/runtime';
 import { z } from 'zod';
 import { client } from './sections/client.js';
@@ -41,4 +42,10 @@ export function readConfig(env: NodeJS.ProcessEnv = process.env): Config {
 export function listenerTls(config: Config): { cert: Buffer; key: Buffer } | undefined {
   const { FLEETMETER_TLS_CERT_FILE: cert, FLEETMETER_TLS_KEY_FILE: key } = config;
   return cert && key ? { cert: readFileSync(cert), key: readFileSync(key) } : undefined;
+}
+
+/** Where a program on this machine reaches one of the listeners. */
+export function listenerUrl({ FLEETMETER_HOST: bound, FLEETMETER_TLS_CERT_FILE: tls }: Config, port: number): string {
+  const host = bound === '0.0.0.0' || bound === '::' ? '127.0.0.1' : bound;
+  return `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }

@@ -5,3 +5,4 @@ export * from './reconciliation.js';
 export * from './sessions.js';
 export { dayOf, timeOf } from './time-range.js';
 export * from './usage.js';
+export { readRange } from './time-range.js';

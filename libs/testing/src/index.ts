@@ -7,3 +7,4 @@ export * from './servers.js';
 export * from './stores.js';
 export * from './telemetry.js';
 export * from './sanitizing.js';
+export * from './ledger.js';

@@ -1,5 +1,4 @@
-import { isIPv6 } from 'node:net';
-import { readConfig, type Config } from '@fleetmeter/config';
+import { listenerUrl, readConfig, type Config } from '@fleetmeter/config';
 import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
 import { embeddedSecretPath, readEmbeddedSecret } from '@fleetmeter/secrets';
 import type { ApiOptions } from './api-command.js';
@@ -15,11 +14,6 @@ interface Input {
 }
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
-function localUrl({ FLEETMETER_HOST: bound, FLEETMETER_API_PORT: port, FLEETMETER_TLS_CERT_FILE: tls }: Config) {
-  const host = bound === '0.0.0.0' || bound === '::' ? '127.0.0.1' : bound;
-  return `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}
 
 function tokenOf(config: Config): string {
   const given = config.FLEETMETER_API_KEY ?? config.FLEETMETER_ADMIN_TOKEN;
@@ -51,7 +45,7 @@ export class ApiClient {
     private readonly options: ApiOptions,
     readonly config = readConfig(),
   ) {
-    this.url = (config.FLEETMETER_API_URL ?? localUrl(config)).replace(/\/+$/, '');
+    this.url = (config.FLEETMETER_API_URL ?? listenerUrl(config, config.FLEETMETER_API_PORT)).replace(/\/+$/, '');
     this.token = tokenOf(config);
     if (/[^ -~]/.test(this.token)) throw new UserError('the key holds a line break or a character that is not ASCII');
     this.tenantFound = options.tenant ?? config.FLEETMETER_TENANT;
@@ -68,7 +62,9 @@ export class ApiClient {
     const unreachable = (error: unknown): never => {
       const cause = (error as Error).cause ?? error;
       const why = codeOf(cause) ?? messageOf(cause);
-      throw new UserError(`cannot reach the API at ${this.url} (${why}); is the server up, and FLEETMETER_API_URL right?`);
+      throw new UserError(
+        `cannot reach the API at ${this.url} (${why}); is the server up, and FLEETMETER_API_URL right?`,
+      );
     };
     const response = await fetch(url, {
       method,

@@ -1,5 +1,74 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Job } from '@fleetmeter/ledger';
+import { UserError } from '@fleetmeter/runtime';
 import type { Command } from 'commander';
+import { apiCommand, openApi, tenantCommand, type ApiOptions } from '../api-command.js';
+import type { ApiClient } from '../client.js';
+
+const POLL_MS = 500;
+const EXPLAIN_AFTER_POLLS = 30;
+
+interface JobOptions extends ApiOptions {
+  wait: boolean;
+}
+
+const NO_WAIT = ['--no-wait', 'return at once; the server finishes the job either way'] as const;
+
+async function pollUntil<Result>(look: () => Promise<Result | undefined>): Promise<Result> {
+  for (let polls = 1; ; polls++) {
+    const result = await look();
+    if (result !== undefined) return result;
+    if (polls === EXPLAIN_AFTER_POLLS)
+      console.error('The normalize service does this work, and goes on if you stop waiting.');
+    await sleep(POLL_MS);
+  }
+}
+
+async function follow<Asked extends Job>(api: ApiClient, asked: Asked, wait: boolean, summary: (job: Job) => string) {
+  if (!wait) return api.print(asked, `Started job ${asked.id}.`);
+  const job = await pollUntil(async () => {
+    const now = await api.tenantCall<Job>('GET', `/jobs/${asked.id}`);
+    return now.finished_at ? now : undefined;
+  });
+  api.print({ ...asked, ...job }, summary(job));
+}
 
 export function addJobCommands(program: Command): Command {
+  tenantCommand(program, 'reprice', "restate stored events under the tenant's present rates and settings")
+    .option('--from <time>', 'a date, a time, or a span back from now such as 30d (default: the first event)')
+    .option('--to <time>', 'the end of the range, as in `report`')
+    .option(...NO_WAIT)
+    .action(async ({ from, to, ...options }: JobOptions & { from?: string; to?: string }) => {
+      const api = await openApi(options);
+      const asked = await api.tenantCall<Job>('POST', '/reprice', { body: { from, to } });
+      await follow(api, asked, options.wait, (job) => `Restated ${job.events_changed} of ${job.events_seen} events.`);
+    });
+
+  tenantCommand(program, 'erase', 'remove a person and their sessions for good; team totals stay')
+    .requiredOption('--user <person>', 'an e-mail or a pseudonym')
+    .option(...NO_WAIT)
+    .action(async ({ user, ...options }: JobOptions & { user: string }) => {
+      const api = await openApi(options);
+      const asked = await api.tenantCall<Job & { remains: string[] }>('POST', '/erasures', { body: { user } });
+      await follow(api, asked, options.wait, (job) =>
+        [`Erased ${job.events_changed} events. What remains:`, ...asked.remains.map((line) => `- ${line}`)].join('\n'),
+      );
+    });
+
+  const tenant = program.commands.find((command) => command.name() === 'tenant') ?? program;
+  apiCommand(tenant, 'delete <name>', 'delete a tenant and all of its data')
+    .option('--yes', 'confirm that this cannot be undone')
+    .option(...NO_WAIT)
+    .action(async (name: string, options: JobOptions & { yes?: boolean }) => {
+      if (!options.yes) throw new UserError(`this deletes all of ${name}'s data for good; add --yes to go on`);
+      const api = await openApi({ ...options, tenant: name });
+      const asked = await api.tenantCall<Job>('DELETE', '');
+      if (!options.wait) return api.print(asked, `Started job ${asked.id}.`);
+      await pollUntil(async () => {
+        const { tenants } = await api.call<{ tenants: string[] }>('GET', '/api/whoami');
+        return tenants.includes(name) ? undefined : true;
+      });
+      api.print({ deleted: name }, `Deleted ${name}.`);
+    });
   return program;
 }

@@ -1,5 +1,24 @@
-import type { Command } from 'commander';
+import { SERVICES, type ServiceName } from '@fleetmeter/runtime';
+import { Argument, type Command } from 'commander';
 
 export function addServerCommands(program: Command): Command {
+  program
+    .command('serve')
+    .description('run the named services, all by default')
+    .addArgument(new Argument('[services...]').choices(SERVICES))
+    .action(async (names: ServiceName[]) => {
+      const { serve } = await import('./serve.js');
+      await serve(names.length > 0 ? names : SERVICES);
+    });
+  program
+    .command('migrate')
+    .description("bring the database's tables and roles up to date")
+    .option('--json', 'print the migrations applied as JSON')
+    .action(async ({ json }: { json?: boolean }) => {
+      const { migrateOnce } = await import('./storage.js');
+      const applied = await migrateOnce();
+      const forPeople = applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The database is up to date.';
+      console.log(json ? JSON.stringify({ applied }) : forPeople);
+    });
   return program;
 }

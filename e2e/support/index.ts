@@ -1,0 +1,2 @@
+export * from './fleetmeter.js';
+export * from './process.js';

@@ -1,0 +1,191 @@
+import { ENGINES, ledgerTenant, NOON, openTestStore } from '@fleetmeter/testing';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+
+const HOUR = 3_600_000;
+const SONNET = 'claude-sonnet-4-5';
+const metric = (more) => ({ source: 'metric', action: 'token.usage', ...more });
+const TOTAL = 'SELECT sum(calls)::int AS calls, sum(input_tokens)::int AS input FROM fleetmeter.usage_daily';
+
+describe.each(ENGINES)('counting once on %s', (engine) => {
+  let store;
+  beforeAll(async () => void (store = await openTestStore(engine)));
+  afterAll(() => store.close());
+
+  /** Sends the reports one by one, forwards and backwards, and then again. Both must give the same rows. */
+  async function inAnyOrder(reports, query) {
+    const results = [];
+    for (const order of [reports, reports.toReversed()]) {
+      const tenant = await ledgerTenant(store);
+      for (const report of order) await tenant.record([report]);
+      expect((await tenant.record(order)).letters).toEqual([]);
+      results.push(await tenant.query(query));
+    }
+    expect(results[1]).toEqual(results[0]);
+    return results[0];
+  }
+
+  it('merges a log and a span by rank, across a week boundary, and only then takes reasoning out', async () => {
+    const rows = await inAnyOrder(
+      [
+        { requestId: 'r', outputWithReasoning: 1074, durationMs: 10 },
+        { requestId: 'r', source: 'span', time: NOON - 7 * 24 * HOUR, reasoning: 126, durationMs: 99 },
+      ],
+      'SELECT time, source, output_tokens, reasoning_tokens, duration_ms FROM fleetmeter.calls',
+    );
+    expect(rows).toEqual([
+      { time: new Date(NOON), source: 'log', output_tokens: 948, reasoning_tokens: 126, duration_ms: 10 },
+    ]);
+  });
+
+  it('counts metrics only while they are alone', async () => {
+    const alone = [metric({ inputAlone: 500 })];
+    expect(await inAnyOrder(alone, TOTAL)).toEqual([{ calls: 0, input: 500 }]);
+    const all = [...alone, { source: 'total', inputAlone: 450 }, { requestId: 'r', inputAlone: 400 }];
+    expect(await inAnyOrder(all, TOTAL)).toEqual([{ calls: 1, input: 400 }]);
+    expect(await inAnyOrder(all, 'SELECT source, difference_tokens FROM fleetmeter.reconciliation ORDER BY 1')).toEqual(
+      [
+        { source: 'log', difference_tokens: 0 },
+        { source: 'metric', difference_tokens: 100 },
+        { source: 'total', difference_tokens: 50 },
+      ],
+    );
+  });
+
+  it('retracts what a better source replaces', async () => {
+    const tenant = await ledgerTenant(store);
+    const changesOf = async (report) => JSON.parse((await tenant.record([report])).letters[0].changes.toString());
+    const [first] = await changesOf(metric({ inputAlone: 500 }));
+    expect(await changesOf({ requestId: 'r', inputAlone: 500 })).toMatchObject([
+      { revision: 1, action: 'api_call', input_tokens: 500 },
+      { id: first.id, revision: 2, retracted: true },
+    ]);
+  });
+
+  it('joins transcript calls to logged ones that have ids, and leaves them out where those have none', async () => {
+    const transcript = ['a', 'b'].map((requestId) => ({ source: 'transcript', requestId, inputAlone: 10 }));
+    const logged = ['b', 'c'].map((requestId) => ({ requestId, inputAlone: 10 }));
+    expect(await inAnyOrder([...transcript, ...logged], TOTAL)).toEqual([{ calls: 3, input: 30 }]);
+    expect(await inAnyOrder([...transcript, { inputAlone: 7 }], TOTAL)).toEqual([{ calls: 1, input: 7 }]);
+  });
+
+  it("takes a streaming call's last count", async () => {
+    const lines = [3, 250].map((outputAlone) => ({ source: 'transcript', requestId: 'r', outputAlone }));
+    expect(await inAnyOrder(lines, 'SELECT output_tokens FROM fleetmeter.calls')).toEqual([{ output_tokens: 250 }]);
+  });
+
+  it("makes the computed cost the figure once a transcript shows a call's one-hour writes", async () => {
+    const call = {
+      requestId: 'r',
+      model: SONNET,
+      inputAlone: 1000,
+      outputAlone: 250,
+      cacheRead: 10_000,
+      cacheWrite: 2000,
+    };
+    const logged = { ...call, reportedCostUsd: 0.01725 };
+    const query = 'SELECT cost_usd, reported_cost_usd, cost_upper_bound_usd, cache_split FROM fleetmeter.calls';
+    expect(await inAnyOrder([logged], query)).toEqual([
+      { cost_usd: 0.01725, reported_cost_usd: 0.01725, cost_upper_bound_usd: 0.02175, cache_split: 'unknown' },
+    ]);
+    expect(await inAnyOrder([logged, { ...call, source: 'transcript', cacheWrite1h: 500 }], query)).toEqual([
+      { cost_usd: 0.018375, reported_cost_usd: 0.01725, cost_upper_bound_usd: null, cache_split: 'known' },
+    ]);
+  });
+
+  it('counts a call once that two sessions, and a record with none, all claim', async () => {
+    const call = { requestId: 'r', inputAlone: 10 };
+    const claims = [
+      { ...call, source: 'transcript', sessionId: 'fork' },
+      { ...call, source: 'span', sessionId: 'parent' },
+      { ...call, sessionId: null },
+    ];
+    expect(await inAnyOrder(claims, 'SELECT session_id, calls FROM fleetmeter.sessions')).toEqual([
+      { session_id: 'parent', calls: 1 },
+    ]);
+  });
+
+  it('counts look-alike calls as often as the source with more of them has them', async () => {
+    const calls = (source, counts) =>
+      counts.map((inputAlone, key) => ({ source, key: `${key}`, inputAlone, pairsByCounts: true }));
+    const reports = [...calls('plugin', [10, 10, 200]), ...calls('span', [10, 10, 10, 3000])];
+    expect(await inAnyOrder(reports, TOTAL)).toEqual([{ calls: 5, input: 3230 }]);
+  });
+
+  it('counts a cumulative series by its latest value, each rise in its own hour', async () => {
+    const points = [100, 250, 250, 300].map((inputAlone, hours) =>
+      metric({ inputAlone, cumulative: true, time: NOON + hours * HOUR }),
+    );
+    const rows = await inAnyOrder(points, 'SELECT input_tokens FROM fleetmeter.usage_hourly ORDER BY hour');
+    expect(rows.map((row) => row.input_tokens)).toEqual([100, 150, 50]);
+  });
+
+  it('counts metrics with no session only over a day away from a better source of that agent', async () => {
+    const loose = (key, hours, more) =>
+      metric({ sessionId: null, key, inputAlone: 1, time: NOON - hours * HOUR, ...more });
+    const reports = [loose('a', 23), loose('b', 26), loose('c', 0, { agent: 'codex' }), { inputAlone: 100 }];
+    expect(await inAnyOrder(reports, TOTAL)).toEqual([{ calls: 1, input: 102 }]);
+  });
+
+  it('lets a failure win over a success, and a non-zero exit code over zero', async () => {
+    const results = [
+      { action: 'command.executed', toolCallId: 't', toolName: 'exec_command', exitCode: 0 },
+      { action: 'command.executed', toolCallId: 't', toolName: 'Bash', source: 'hook', exitCode: 2, time: undefined },
+    ];
+    expect(await inAnyOrder(results, 'SELECT time, action, tool_name, exit_code FROM fleetmeter.tool_calls')).toEqual([
+      { time: new Date(NOON), action: 'tool.failed', tool_name: 'exec_command', exit_code: 2 },
+    ]);
+  });
+
+  it('shows prompts with no id from the best source alone', async () => {
+    const prompts = ['log', 'hook'].flatMap((source) =>
+      ['1', '2'].map((key) => ({ source, key, action: 'prompt.submitted' })),
+    );
+    expect(await inAnyOrder(prompts, 'SELECT source FROM fleetmeter.events')).toEqual([
+      { source: 'log' },
+      { source: 'log' },
+    ]);
+  });
+
+  it('gives a broken clock the time of receipt, once, and makes no partition for it', async () => {
+    const tenant = await ledgerTenant(store);
+    const reports = [1, Date.UTC(2099, 0)].map((time) => ({ time, key: `${time}`, inputAlone: 5 }));
+    await tenant.record(reports, { receivedAt: NOON });
+    await tenant.record(reports, { receivedAt: NOON + 24 * HOUR });
+    expect(await tenant.query('SELECT DISTINCT time FROM fleetmeter.calls')).toEqual([{ time: new Date(NOON) }]);
+    expect(await tenant.query(TOTAL)).toEqual([{ calls: 2, input: 10 }]);
+    expect(await store.owner.query("SELECT FROM pg_tables WHERE tablename ~ '^events_(19|209)'")).toEqual([]);
+  });
+
+  it('holds context against its limit or the window of the longest model prefix, and never sums it', async () => {
+    const reports = [
+      { key: 'a', action: 'agent.response.completed', contextUsed: 110_100, contextLimit: 262_144 },
+      { key: 'b', model: 'gpt-4o-mini', inputAlone: 2800, cacheRead: 10_000, time: NOON + 1 },
+      { key: 'c', model: 'mystery', inputAlone: 200, time: NOON + 2 },
+    ];
+    const rows = await inAnyOrder(reports, 'SELECT context_utilization FROM fleetmeter.events ORDER BY time');
+    expect(rows.map((row) => row.context_utilization)).toEqual([0.42, 0.1, null]);
+    expect(await inAnyOrder(reports, TOTAL)).toEqual([{ calls: 2, input: 3000 }]);
+  });
+
+  it('stores any text as text, and leaves out a number that no column holds', async () => {
+    const odd = 'a\tb\n\\N\0\ud800';
+    const report = { sessionId: odd.repeat(900), model: odd, labels: { [odd]: odd }, durationMs: 1e15, inputAlone: 1 };
+    const stored = 'a\tb\n\\N\uFFFD\uFFFD';
+    const attributes = { [odd]: ['\\u0000'] };
+    expect(
+      await inAnyOrder(
+        [{ ...report, attributes }],
+        'SELECT model, labels, attributes, duration_ms FROM fleetmeter.events',
+      ),
+    ).toEqual([
+      { model: stored, labels: { [stored]: stored }, attributes: { [stored]: ['\\u0000'] }, duration_ms: null },
+    ]);
+  });
+
+  it("dates usage in the tenant's time zone", async () => {
+    const tenant = await ledgerTenant(store, { time_zone: 'Pacific/Kiritimati' });
+    await tenant.record([{ inputAlone: 1 }]);
+    const nextDay = new Date(NOON + 24 * HOUR).toISOString().slice(0, 10);
+    expect(await tenant.query('SELECT day FROM fleetmeter.usage_daily')).toEqual([{ day: nextDay }]);
+  });
+});

@@ -1,0 +1,149 @@
+import { ENGINES, ledgerTenant, NOON, openTestStore } from '@fleetmeter/testing';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { Outbox } from '../outbox.js';
+import { findJob, requestJob, runJobs } from './jobs.js';
+import { Retention } from './retention.js';
+
+const DAY = 86_400_000;
+const call = (requestId, more) => ({ requestId, model: 'private-model', inputAlone: 1000, ...more });
+const TOTAL = 'SELECT sum(calls)::int AS calls, sum(cost_usd) AS cost FROM fleetmeter.usage_daily';
+
+describe.each(ENGINES)('upkeep on %s', (engine) => {
+  let store, database;
+  beforeAll(async () => {
+    store = await openTestStore(engine);
+    database = store.asService('normalize');
+  });
+  afterAll(() => store.close());
+
+  const ask = (tenant, kind, state) => requestJob(store.asService('console'), tenant.id, kind, state);
+  const work = (publish = async () => {}, signal) => runJobs(database, publish, signal);
+  const configure = (tenant, settings) =>
+    store.owner.query('UPDATE fm.tenants SET settings = $2::text::jsonb WHERE id = $1', [
+      tenant.id,
+      JSON.stringify(settings),
+    ]);
+
+  /** The tables that have a row whose text matches. */
+  async function tablesWith(condition, value) {
+    const tables = await store.owner.query(
+      "SELECT table_name FROM information_schema.columns WHERE table_schema = 'fm' AND column_name = 'tenant_id'",
+    );
+    const found = [];
+    for (const { table_name } of tables) {
+      const rows = await store.owner.query(`SELECT FROM fm.${table_name} t WHERE ${condition}`, [value]);
+      if (rows.length > 0) found.push(table_name);
+    }
+    return found;
+  }
+
+  it('publishes changes that a crash left in the outbox, once they have lain long enough', async () => {
+    const tenant = await ledgerTenant(store);
+    await tenant.record([call('r')]);
+    const sent = [];
+    const outbox = new Outbox(database, { publish: async (_topic, messages) => void sent.push(...messages) });
+    await outbox.sweep(60_000);
+    expect(sent).toEqual([]);
+    await outbox.sweep(0);
+    expect(sent.map(({ value, headers }) => [headers.tenant, JSON.parse(value)[0].request_id])).toEqual([
+      [`${tenant.id}`, 'r'],
+    ]);
+    expect(await store.owner.query('SELECT FROM fm.outbox')).toEqual([]);
+  });
+
+  it('reprices history in steps that go on after a stop, while new calls arrive', async () => {
+    const tenant = await ledgerTenant(store);
+    await tenant.record(Array.from({ length: 2100 }, (_, n) => call(`r${n}`, { sessionId: `s${n % 7}`, user: 'u' })));
+    expect(await tenant.query(TOTAL)).toEqual([{ calls: 2100, cost: null }]);
+    await store.owner.query(
+      "INSERT INTO fm.rates (tenant_id, model, provider, start_date, input, output) VALUES ($1, 'private-model', '*', '2020-01-01', 2, 8)",
+      [tenant.id],
+    );
+    await store.owner.query("INSERT INTO fm.people (tenant_id, user_id, team) VALUES ($1, 'u', 'core')", [tenant.id]);
+    const { id } = await ask(tenant, 'reprice', {});
+    const stopping = new AbortController();
+    await work(async (letters) => void (letters.length > 0 && stopping.abort()), stopping.signal);
+    expect(await findJob(database, tenant.id, id)).toMatchObject({ events_changed: 2000, finished_at: null });
+
+    await tenant.record([call('late', { time: NOON - DAY, user: 'u' })]);
+    await work();
+    expect(await tenant.query(TOTAL)).toEqual([{ calls: 2101, cost: 4.202 }]);
+    expect(await tenant.query('SELECT DISTINCT team, unpriced FROM fleetmeter.usage_hourly')).toEqual([
+      { team: 'core', unpriced: false },
+    ]);
+    const again = await ask(tenant, 'reprice', {});
+    await work();
+    expect(await findJob(database, tenant.id, again.id)).toMatchObject({ events_seen: 2101, events_changed: 0 });
+  });
+
+  it('drops old events, keeps their daily totals, and does not count their replay under a longer retention', async () => {
+    const [tenant, other] = [await ledgerTenant(store), await ledgerTenant(store)];
+    const old = call('old', { time: NOON - 40 * DAY, sessionId: 'past' });
+    for (const each of [tenant, other]) await each.record([old, call('new')]);
+    await configure(tenant, { retention_days: 30 });
+    await new Retention(database).run();
+    expect(await tenant.query('SELECT request_id FROM fleetmeter.calls')).toEqual([{ request_id: 'new' }]);
+    expect(await tenant.query('SELECT session_id FROM fleetmeter.sessions')).toEqual([{ session_id: 's' }]);
+    expect(await other.query('SELECT FROM fleetmeter.calls')).toHaveLength(2);
+
+    await configure(tenant, {});
+    const { refused } = await tenant.record([old, { ...old, source: 'span', time: old.time + 5000 }]);
+    expect(refused.map(({ reason }) => reason)).toEqual(['older_than_retention', 'older_than_retention']);
+    expect(await tenant.query(TOTAL)).toEqual([{ calls: 2, cost: null }]);
+  });
+
+  it('erases a person and their sessions for good, and leaves the team its totals', async () => {
+    const tenant = await ledgerTenant(store);
+    const priced = { team: 'core', reportedCostUsd: 1, labels: { b: '1', aa: '2' } };
+    const theirs = [
+      call('r1', { ...priced, user: 'gone-person', sessionId: 'gone-session' }),
+      { action: 'prompt.submitted', source: 'hook', sessionId: 'gone-session', time: undefined },
+      call('r2', { ...priced, user: 'gone-person', sessionId: null }),
+    ];
+    await tenant.record([
+      ...theirs,
+      call('r3', { ...priced, user: 'stays' }),
+      call('r4', { ...priced, sessionId: 'x' }),
+    ]);
+    await store.owner.query("INSERT INTO fm.people (tenant_id, user_id) VALUES ($1, 'gone-person')", [tenant.id]);
+    await ask(tenant, 'erase', { user: 'gone-person' });
+    await work();
+    await tenant.record([...theirs, call('r1', { ...priced, source: 'transcript', sessionId: 'fork' })]);
+    await tenant.record([call('r5', { ...priced, user: 'gone-person', sessionId: 'later', time: Date.now() + 1000 })]);
+
+    expect(await tablesWith('t::text LIKE $1', '%gone-%')).toEqual([]);
+    expect(
+      await tenant.query(
+        'SELECT team, user_id, sum(cost_usd) AS cost FROM fleetmeter.usage_daily GROUP BY 1, 2 ORDER BY 2',
+      ),
+    ).toEqual([
+      { team: 'core', user_id: 'stays', cost: 1 },
+      { team: 'core', user_id: null, cost: 4 },
+    ]);
+    expect(await tenant.query('SELECT DISTINCT day FROM fleetmeter.usage_daily WHERE calls = 3')).toHaveLength(1);
+  });
+
+  it('deletes all of a tenant and its role, and nothing of another', async () => {
+    const [tenant, other] = [await ledgerTenant(store), await ledgerTenant(store)];
+    const reports = [
+      call('r'),
+      { action: 'file.read', toolCallId: 't' },
+      { source: 'metric', action: 'token.usage', sessionId: null, inputAlone: 1 },
+    ];
+    for (const each of [tenant, other]) await each.record(reports);
+    const held = await tablesWith('tenant_id = $1', other.id);
+    await ask(tenant, 'delete_tenant', {});
+    expect((await tenant.record([call('late')])).refused).toMatchObject([{ reason: 'tenant_deleted' }]);
+    await work();
+    expect((await tablesWith('tenant_id = $1', tenant.id)).filter((table) => table !== 'deleted_tenants')).toEqual([]);
+    expect(await tablesWith('tenant_id = $1', other.id)).toEqual(held);
+    expect(await store.owner.query('SELECT FROM pg_roles WHERE rolname = $1', [tenant.roleName])).toEqual([]);
+  });
+
+  it('drops the partitions that every tenant has left behind', async () => {
+    const partitions = () => store.owner.query("SELECT FROM pg_inherits WHERE inhparent = 'fm.events'::regclass");
+    expect(await partitions()).not.toEqual([]);
+    await new Retention(database).run(undefined, Date.now() + 430 * DAY);
+    expect(await partitions()).toEqual([]);
+  });
+});

@@ -1,0 +1,8 @@
+import { startShell, type StartService } from '@fleetmeter/shell';
+import { Module } from '@nestjs/common';
+import { Normalizer } from './normalizer.js';
+
+@Module({ providers: [Normalizer] })
+class NormalizeModule {}
+
+export const start: StartService = (context) => startShell(NormalizeModule, context, Normalizer);
