@@ -3,7 +3,7 @@ import { compareText } from './collections.js';
 import { isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
 import { lookAlikeKey } from './identity.js';
-import { canonicalJson } from './storable.js';
+import { canonicalJson, storableJson } from './storable.js';
 
 // Each field takes the least of its candidates under a total order, so merging is commutative, associative and
 // idempotent. That needs the rank of the source behind each field: `ranks` has a digit for the time, stream, action and
@@ -42,15 +42,18 @@ function compareFact(a: Entry, b: Entry, name: FactName, field: number): number 
   return failure || rankAt(a, field) - rankAt(b, field) || compareValues(first, second);
 }
 
+const asStored = (attributes: object) =>
+  Object.entries(JSON.parse(storableJson(attributes)) as Record<string, unknown>);
+
 /** Gives `known` itself where `other` adds nothing. */
 function mergeAttributes(known: Entry['attributes'], other: Entry['attributes']): Entry['attributes'] {
   let merged = known;
   for (const source of SOURCES) {
     const offered = other?.[source];
     if (!offered) continue;
-    const held = new Map(Object.entries(known?.[source] ?? {}));
-    const better = Object.entries(offered).filter(
-      ([key, value]) => value !== undefined && (!held.has(key) || compareValues(value, held.get(key)) < 0),
+    const held = new Map(asStored(known?.[source] ?? {}));
+    const better = asStored(offered).filter(
+      ([key, value]) => !held.has(key) || compareValues(value, held.get(key)) < 0,
     );
     if (better.length > 0) merged = { ...merged, [source]: Object.fromEntries([...held, ...better]) };
   }
