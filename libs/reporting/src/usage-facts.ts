@@ -25,7 +25,7 @@ const EVENTS_AS_TOTALS = `(
     (action = 'api_call' AND error IS NULL)::int AS calls,
     (action = 'api_call' AND error IS NOT NULL)::int AS errors,
     (cost_usd IS NULL AND input_tokens IS NOT NULL) AS unpriced,
-    (cost_usd IS NULL AND input_tokens IS NOT NULL AND action = 'api_call' AND error IS NULL)::int AS unpriced_calls
+    (cost_usd IS NULL AND input_tokens IS NOT NULL)::int AS unpriced_calls
   FROM fleetmeter.events
   WHERE action = 'api_call' OR input_tokens IS NOT NULL OR cost_usd IS NOT NULL) AS e`;
 

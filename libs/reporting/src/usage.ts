@@ -32,7 +32,7 @@ export const Measures = z.object({
   output_tokens: z.int(),
   reasoning_tokens: z.int(),
   total_tokens: z.int(),
-  unpriced_calls: z.int(),
+  unpriced_calls: z.int().describe('Calls with no price. A sum that an agent reports counts as one.'),
   cost_usd: z.number().nullable().describe('Null when none of the usage has a price.'),
   reported_cost_usd: z.number().nullable(),
   computed_cost_usd: z.number().nullable(),

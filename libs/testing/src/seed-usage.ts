@@ -14,7 +14,7 @@ const DIMENSIONS = `agent, model, provider, team, user_id, project, labels, suba
 const TOKENS = ['input', 'cache_read', 'cache_write', 'output', 'reasoning'].map((type) => `${type}_tokens`);
 const sums = (columns: string[]) => columns.map((column) => `coalesce(sum(${column}), 0)`).join(', ');
 const CALLS = 'count(*) FILTER (WHERE error IS NULL), count(error)';
-const UNPRICED = 'count(input_tokens) FILTER (WHERE cost_usd IS NULL AND error IS NULL)';
+const UNPRICED = 'count(input_tokens) FILTER (WHERE cost_usd IS NULL)';
 
 const totals = (table: string, time: string) => `
   DELETE FROM ${table};
@@ -32,7 +32,16 @@ const SESSIONS = `
       ${sums(TOKENS)}, count(cost_usd), ${UNPRICED}, ${sums(['cost_usd'])}
     FROM fm.events WHERE stream_id = s.id);`;
 
-const COMMON = { revision: 1, key_id: 1, sources: 1, counted: true, matchable: true, inferred: false, source: 'log' };
+const COMMON = {
+  revision: 1,
+  key_id: 1,
+  sources: 1,
+  counted: true,
+  matchable: true,
+  inferred: false,
+  loose: false,
+  source: 'log',
+};
 
 /** Stores calls of any time and cost, with their totals, for tests of what reads them. */
 export function seedUsage(store: Store, tenantId: number, calls: SeededCall[]): Promise<void> {
