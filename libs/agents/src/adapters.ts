@@ -1,2 +1,10 @@
 // One line for each agent.
+export { claudeCode } from './claude-code/adapter.js';
+export { cline } from './cline/adapter.js';
+export { codex } from './codex/adapter.js';
+export { copilotCli } from './copilot-cli/adapter.js';
 export { factoryDroid } from './factory-droid/adapter.js';
+export { geminiCli } from './gemini-cli/adapter.js';
+export { opencode } from './opencode/adapter.js';
+export { pi } from './pi/adapter.js';
+export { qwenCode } from './qwen-code/adapter.js';

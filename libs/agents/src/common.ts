@@ -1,13 +1,17 @@
 import { DERIVED_PREFIX, type Adapter, type AttributeClass } from './adapter.js';
 
+/** For an adapter whose agent names a session under a key that means something else to others. */
+export const SESSION_ATTRIBUTE = `${DERIVED_PREFIX}session`;
+
 // In each list of keys, the first that is present wins.
 export const AGENT_NAME_KEYS = ['harness.name', 'service.name'];
-export const SESSION_KEYS = [
+const SENT_SESSION_KEYS = [
   'gen_ai.conversation.id',
   'conversation.id',
   'session.id',
   'ai.telemetry.metadata.sessionId',
 ];
+export const SESSION_KEYS = [SESSION_ATTRIBUTE, ...SENT_SESSION_KEYS];
 export const USER_KEYS = ['user.email', 'user.account_uuid', 'user.id', 'ai.telemetry.metadata.userId'];
 export const WORKING_DIRECTORY_KEYS = ['cwd'];
 
@@ -31,7 +35,7 @@ export const declare = (lists: Partial<Record<AttributeClass, string>>): Declara
 
 /** Holds for every agent. An exact key outranks a prefix. */
 export const COMMON_ATTRIBUTES = declare({
-  plain: `${AGENT_NAME_KEYS.join(' ')} ${SESSION_KEYS.join(' ')} service.version event.name event.timestamp
+  plain: `${AGENT_NAME_KEYS.join(' ')} ${SENT_SESSION_KEYS.join(' ')} service.version event.name event.timestamp
     gen_ai.prompt.name error.type`,
   person: 'user.email user.account_uuid',
   identity: 'user.id user.account_id organization.id ai.telemetry.metadata.userId enduser.id host.name',

@@ -10,8 +10,6 @@ export interface HookContext {
   session: string | undefined;
   cwd?: string;
   time?: number;
-  /** An account name or id, which the sanitizer makes a pseudonym. */
-  user?: string;
 }
 
 export interface HookEvent extends Omit<Draft, 'attributes' | 'sessionId'> {
@@ -36,7 +34,7 @@ const MARKS = Object.entries<Value[]>({
 export function hookRecords(context: HookContext, events: HookEvent[]): HookRecord[] {
   return events.map(({ action, extra, time, ...facts }) => {
     const attributes = Object.create(null) as Attributes;
-    const given = { 'session.id': context.session, cwd: context.cwd, 'user.id': context.user, ...extra };
+    const given = { 'session.id': context.session, cwd: context.cwd, ...extra };
     for (const [key, value] of Object.entries<unknown>(given)) {
       if (value === undefined || value === null) continue;
       attributes[key] = typeof value === 'object' ? JSON.stringify(value) : (value as Value);

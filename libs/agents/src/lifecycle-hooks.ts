@@ -4,7 +4,7 @@ import type { Hasher, HookRecord } from './adapter.js';
 import { declare } from './common.js';
 import { keyOf, toTime } from './fields.js';
 import { hookRecords, type HookEvent } from './hook-record.js';
-import { unwrap, type Json } from './json.js';
+import { Json, unwrap } from './json.js';
 import { TOOL_CALL_ID_KEYS, toolResult, type Outcome, type ToolCall } from './tools.js';
 
 /** The moments that command hooks report, under one name or another, in most agents. */
@@ -78,7 +78,7 @@ function readStage(action: Action, payload: Json, dialect: HookDialect, hash: Ha
     promptId: payload.text('prompt_id'),
     subagent: agentId && (payload.text('agent_type') ?? 'subagent'),
     ...own,
-    key: keyOf(turn, agentId, own.key),
+    key: keyOf(payload.text('timestamp'), turn, agentId, own.key),
     extra: { agent_id: agentId, permission_mode: identifier(payload.get('permission_mode')), ...own.extra },
   };
 }
@@ -100,8 +100,8 @@ function readOwn(action: Action, payload: Json, dialect: HookDialect, hash: Hash
       return { action, key: prompt && hash(prompt), extra: { prompt } };
     }
     case 'subagent.started':
-      return { action };
     case 'subagent.stopped':
+      return { action, sharedKey: payload.text('agent_id') };
     case 'agent.response.completed': {
       const response = payload.text('last_assistant_message', 'prompt_response');
       return { action, key: response && hash(response), extra: { response } };
@@ -112,7 +112,7 @@ function readOwn(action: Action, payload: Json, dialect: HookDialect, hash: Hash
 }
 
 function readTool(action: Action, payload: Json, dialect: HookDialect, hash: Hasher): HookEvent {
-  const input = payload.at('tool_input', 'toolArgs');
+  const input = Json.from(payload.get('tool_input', 'toolArgs'));
   const call: ToolCall = {
     toolCallId: payload.text(...(dialect.callIdKeys ?? TOOL_CALL_ID_KEYS)),
     toolName: payload.text('tool_name', 'toolName'),

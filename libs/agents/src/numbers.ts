@@ -42,7 +42,9 @@ export function checkNumbers(draft: Draft, isSum: boolean, warn: (reason: string
     if (TOKENS.has(fact)) warn('invalid_token_count');
     else if (fact === 'reportedCostUsd') warn('invalid_cost');
   }
-  if (draft.contextUsed === undefined ? draft.contextLimit === 0 : !draft.contextLimit) {
+  // A call's own input fills the window, so there a limit alone says something.
+  const hasLevel = draft.contextUsed !== undefined || draft.action === 'api_call';
+  if ((draft.contextUsed ?? draft.contextLimit) !== undefined && !(hasLevel && draft.contextLimit)) {
     draft.contextUsed = draft.contextLimit = undefined;
   }
 }

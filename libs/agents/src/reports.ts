@@ -97,15 +97,13 @@ const standsWithoutSession = (draft: Draft, record: TelemetryRecord): boolean =>
   record.kind === 'point' || draft.action === 'api_call' || hasTokens(draft) || draft.reportedCostUsd !== undefined;
 
 function timeOf(record: TelemetryRecord): number | undefined {
-  // A hook's observed time is its arrival.
-  if (isHookRecord(record)) return record.time || undefined;
   return toTime(record.attributes['event.timestamp']) ?? (record.time || record.startTime || undefined);
 }
 
 function identify(record: TelemetryRecord, { key = '', model }: Draft): string {
   if (record.kind === 'point') return keyOf(model, key, toText(record.resource['service.instance.id']));
   if (record.kind === 'span' && record.spanId) return record.traceId + record.spanId;
-  if (isHookRecord(record)) return record.time ? `${record.exactTime}${key}` : key;
+  if (isHookRecord(record)) return key;
   const instant = record.time ? record.exactTime : record.exactStartTime;
   return `${record.name}|${instant}|${toText(record.attributes['event.timestamp']) ?? ''}|${record.spanId}|${key}`;
 }

@@ -62,7 +62,18 @@ export function toolResult(call: ToolCall, { failed, error, exitCode, action }: 
   return { ...call, action: call.mcpServer ? 'mcp.tool_invoked' : (action ?? actionOfTool(call.toolName)), exitCode };
 }
 
-export const isFileAction = (action: Action): boolean => action === 'file.read' || action === 'file.modified';
+/** For agents whose tools' names overpromise: with no path, no file was touched. */
+export const needingPath = (action: Action, path: string | undefined): Action =>
+  path === undefined && action.startsWith('file.') ? 'tool.completed' : action;
+
+/** The number that a pattern's first group finds. */
+export function codeIn(text: string | undefined, pattern: RegExp): number | undefined {
+  const code = text === undefined ? undefined : pattern.exec(text)?.[1];
+  return code === undefined ? undefined : Number(code);
+}
+
+export const httpError = (status: number | undefined): string =>
+  status !== undefined && status >= 400 ? `http_${status}` : 'error';
 
 /** Counts the changed lines of a unified diff. */
 export function countDiff(diff: string | undefined): Pick<Draft, 'linesAdded' | 'linesRemoved'> {

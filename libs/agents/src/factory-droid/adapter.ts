@@ -7,6 +7,7 @@ export const factoryDroid: Adapter = {
   ...generic,
   id: 'factory-droid',
   coverage: undefined,
+  attributes: { ...generic.attributes, 'approval.required': 'plain' },
   recognizes: (name) => /^(?:factory|droid|factory[-_ ]droid)$/.test(name),
   readHook: lifecycleHooks({
     refine: (event) =>

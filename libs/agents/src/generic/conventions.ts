@@ -36,6 +36,9 @@ export const CONVENTION_ATTRIBUTES = declare({
     gen_ai.operation.name gen_ai.response.id gen_ai.response.finish_reasons gen_ai.response.time_to_first_chunk
     gen_ai.agent.id gen_ai.agent.name gen_ai.agent.version gen_ai.tool.type gen_ai.workflow.name gen_ai.output.type
     gen_ai.data_source.id gen_ai.evaluation.name gen_ai.evaluation.score.label gen_ai.request.encoding_formats
+    gen_ai.request.max_tokens gen_ai.request.temperature gen_ai.request.top_p gen_ai.request.top_k gen_ai.request.seed
+    gen_ai.request.frequency_penalty gen_ai.request.presence_penalty gen_ai.request.choice.count gen_ai.request.stream
+    gen_ai.request.reasoning.level gen_ai.evaluation.score.value gen_ai.embeddings.dimension.count
     gen_ai.token.type mcp.method.name mcp.protocol.version mcp.session.id
     http.response.status_code process.exit.code service.instance.id`,
   detail: 'mcp.resource.uri',
