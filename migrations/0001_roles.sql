@@ -19,10 +19,19 @@ CREATE TABLE fm.rights (
 
 CREATE TABLE fm.tenants (
   id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-  name text NOT NULL UNIQUE,
+  name text NOT NULL,
   role_name name NOT NULL UNIQUE DEFAULT fm.role_name('t_' || left(md5(gen_random_uuid()::text), 16)),
   settings jsonb NOT NULL DEFAULT '{}',
   created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- On an expression, which a tenant's query cannot use: EXPLAIN ANALYZE counts what an index finds before any policy.
+CREATE UNIQUE INDEX tenants_by_name ON fm.tenants (lower(name));
+
+-- Kept here too, so that a tenant's SQL login outlives a restore onto another cluster.
+CREATE TABLE fm.sql_logins (
+  tenant_id integer PRIMARY KEY REFERENCES fm.tenants ON DELETE CASCADE,
+  scram_verifier text NOT NULL
 );
 
 CREATE FUNCTION fm.ensure_role(role name, options text) RETURNS void LANGUAGE plpgsql AS $$
@@ -49,14 +58,46 @@ BEGIN
   PERFORM fm.ensure_member(role, fm.role_name('console'));
 END $$;
 
+CREATE FUNCTION fm.open_login(role name, verifier text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  -- Ending a role's sessions and dropping what it owns takes its privileges, not just membership.
+  IF NOT pg_has_role(role, 'USAGE') THEN EXECUTE format('GRANT %I TO %I', role, current_user); END IF;
+  IF NOT has_database_privilege(role, current_database(), 'CONNECT') THEN
+    EXECUTE format('GRANT CONNECT ON DATABASE %I TO %I', current_database(), fm.role_name('tenant'));
+  END IF;
+  EXECUTE format('ALTER ROLE %I LOGIN CONNECTION LIMIT 30 PASSWORD %L', role, verifier);
+  -- Defaults against accidents. A session can change them; what confines it is its rights.
+  EXECUTE format($sql$
+    ALTER ROLE %1$I SET search_path = fleetmeter;
+    ALTER ROLE %1$I SET timezone = 'UTC';
+    ALTER ROLE %1$I SET default_transaction_read_only = on;
+    ALTER ROLE %1$I SET statement_timeout = '60s';
+    ALTER ROLE %1$I SET idle_in_transaction_session_timeout = '60s';
+    ALTER ROLE %1$I SET jit = off$sql$, role);
+END $$;
+
+CREATE FUNCTION fm.close_login(role name) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = role AND rolcanlogin) THEN RETURN; END IF;
+  EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', role);
+  PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = role;
+  -- Any login can make large objects and temporary tables.
+  EXECUTE format('DROP OWNED BY %I', role);
+END $$;
+
 CREATE FUNCTION fm.follow_tenant_role() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF TG_OP = 'INSERT' THEN
     PERFORM fm.ensure_tenant_role(NEW.role_name);
-  ELSE
-    EXECUTE format('DROP ROLE IF EXISTS %I', OLD.role_name);
+    RETURN NULL;
   END IF;
+  PERFORM fm.close_login(OLD.role_name);
+  BEGIN
+    EXECUTE format('DROP ROLE IF EXISTS %I', OLD.role_name);
+  EXCEPTION WHEN dependent_objects_still_exist THEN
+    RAISE WARNING 'role % owns something in another database, so it stays, with no login and no tenant', OLD.role_name;
+  END;
   RETURN NULL;
 END $$;
 
@@ -78,6 +119,22 @@ BEGIN
     WHEN target = 'fm.tenants'::regclass THEN 'role_name = current_user'
     ELSE 'tenant_id = (SELECT id FROM fm.tenants WHERE role_name = current_user)'
   END);
+END $$;
+
+-- The planner's estimates, which EXPLAIN shows to anyone, tell a column's common values whatever the policy. So free
+-- text gets no statistics. Closed sets keep theirs, and so do the opaque ids by which rows are looked up.
+CREATE FUNCTION fm.hide_statistics(target regclass) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  hidden name;
+BEGIN
+  FOR hidden IN
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = target AND atttypid = 'text'::regtype AND attstattarget IS DISTINCT FROM 0
+      AND attname NOT IN ('action', 'category', 'source', 'kind', 'scope', 'period', 'user_id')
+      AND (target::oid, attname) IS DISTINCT FROM (to_regclass('fm.streams')::oid, 'name')
+  LOOP
+    EXECUTE format('ALTER TABLE %s ALTER %I SET STATISTICS 0', target, hidden);
+  END LOOP;
 END $$;
 
 CREATE FUNCTION fm.reconcile_roles() RETURNS void LANGUAGE plpgsql AS $$
@@ -109,6 +166,7 @@ BEGIN
     EXECUTE format('GRANT %s ON %s TO %I', granted.privileges, granted.object::regclass, role);
     IF (SELECT relkind <> 'v' FROM pg_class WHERE oid = granted.object::regclass) THEN
       PERFORM fm.ensure_policy(granted.object::regclass, granted.grantee);
+      IF granted.grantee = 'tenant' THEN PERFORM fm.hide_statistics(granted.object::regclass); END IF;
     END IF;
   END LOOP;
 
@@ -118,6 +176,9 @@ BEGIN
   END LOOP;
 
   PERFORM fm.ensure_tenant_role(role_name) FROM fm.tenants;
+  PERFORM fm.open_login(role_name, scram_verifier)
+  FROM fm.sql_logins JOIN fm.tenants ON id = tenant_id JOIN pg_roles ON rolname = role_name
+  WHERE NOT rolcanlogin;
 END $$;
 
 INSERT INTO fm.rights VALUES

@@ -36,17 +36,19 @@ CREATE TABLE fm.keys (
 ) WITH (fillfactor = 80);
 CREATE INDEX keys_by_tenant ON fm.keys (tenant_id, user_id);
 CREATE INDEX keys_by_revision ON fm.keys (revision);
-CREATE SEQUENCE fm.key_revisions;
 
--- Writers take turns, so revisions commit in order and a cache that asks for "after N" misses none.
+-- One row. Its lock makes writers take turns, so revisions commit in order and asking for "after N" misses none.
+CREATE TABLE fm.key_revision (revision bigint PRIMARY KEY);
+INSERT INTO fm.key_revision VALUES (0);
+
 CREATE FUNCTION fm.revise_key() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF TG_LEVEL = 'STATEMENT' THEN
-    PERFORM pg_advisory_xact_lock(hashtext('fleetmeter keys'));
+    UPDATE fm.key_revision SET revision = revision + 1;
     RETURN NULL;
   END IF;
-  NEW.revision := nextval('fm.key_revisions');
+  NEW.revision := (SELECT revision FROM fm.key_revision);
   RETURN NEW;
 END $$;
 
@@ -68,13 +70,28 @@ CREATE TABLE fm.audit_log (
 );
 CREATE INDEX audit_log_by_tenant ON fm.audit_log (tenant_id, id);
 
+-- Gives the tenant's role a password, or with null takes it away. Either way its open sessions end.
+CREATE FUNCTION fm.set_sql_login(tenant integer, new_verifier text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  role name := (SELECT role_name FROM fm.tenants WHERE id = tenant FOR NO KEY UPDATE);
+BEGIN
+  PERFORM fm.close_login(role);
+  DELETE FROM fm.sql_logins WHERE tenant_id = tenant;
+  IF new_verifier IS NULL THEN RETURN; END IF;
+  INSERT INTO fm.sql_logins VALUES (tenant, new_verifier);
+  PERFORM fm.open_login(role, new_verifier);
+END $$;
+
 INSERT INTO fm.rights VALUES
   ('sanitize', 'fm.hashing_keys', 'SELECT'),
   ('console', 'fm.hashing_keys', 'SELECT, INSERT, UPDATE'),
   ('tenant', 'fm.people', 'SELECT'),
   ('normalize', 'fm.people', 'SELECT, DELETE'),
   ('console', 'fm.people', 'SELECT, INSERT, UPDATE, DELETE'),
+  ('ingest', 'fm.key_revision', 'SELECT'),
   ('ingest', 'fm.keys', 'SELECT, UPDATE (last_used_at)'),
   ('normalize', 'fm.keys', 'SELECT (id, tenant_id, user_id, flat_rate)'),
   ('console', 'fm.keys', 'SELECT, INSERT, UPDATE'),
+  ('console', 'fm.set_sql_login(integer, text)', 'EXECUTE'),
   ('console', 'fm.audit_log', 'SELECT, INSERT');

@@ -195,6 +195,7 @@ BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('fleetmeter schema'));
   IF EXISTS (SELECT FROM pg_tables WHERE schemaname = 'fm' AND tablename = partition) THEN RETURN; END IF;
   EXECUTE format('CREATE TABLE fm.%I (LIKE fm.events)', partition);
+  PERFORM fm.hide_statistics(('fm.' || partition)::regclass);
   EXECUTE format('ALTER TABLE fm.events ATTACH PARTITION fm.%I FOR VALUES FROM (%L) TO (%L)',
     partition, monday::timestamptz, (monday + 7)::timestamptz);
   EXECUTE format('GRANT INSERT ON fm.%I TO %I', partition, fm.role_name('normalize'));

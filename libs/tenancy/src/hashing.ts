@@ -9,14 +9,16 @@ interface Hashed {
   settings: Pick<TenantSettings, 'compatibility_salt'>;
 }
 
+/** The fault is the process's, not a record's, so it is retried and sends nothing to the dead letters. */
+export class WrongSecretError extends Error {}
+
 const contextOf = (tenantId: number) => `hashing key of tenant ${tenantId}`;
 
 function open(keyring: Keyring, sealed: Uint8Array, tenantId: number): Buffer {
   try {
     return keyring.open(sealed, contextOf(tenantId));
   } catch (cause) {
-    // The fault is the process's, not a record's, so it must not send records to the dead letters.
-    throw new Error(
+    throw new WrongSecretError(
       `the hashing key of tenant ${tenantId} was sealed under another secret: add that one to FLEETMETER_OTHER_SECRETS`,
       { cause },
     );

@@ -1,4 +1,5 @@
 export * from './apply-section.js';
+export * from './apply.js';
 export * from './audit.js';
 export * from './hashing.js';
 export * from './key-cache.js';
@@ -6,6 +7,11 @@ export * from './key-records.js';
 export * from './keys.js';
 export * from './names.js';
 export * from './parse.js';
+export * from './people-file.js';
+export * from './people.js';
 export * from './settings.js';
+export * from './sql-login.js';
 export * from './tenant-cache.js';
+export * from './tenants-file.js';
 export * from './tenants.js';
+export * from './update-settings.js';

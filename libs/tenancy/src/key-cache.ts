@@ -29,7 +29,7 @@ const REFRESH_GAP_MS = 200;
 const QUERY_TIMEOUT_MS = 7000;
 
 const TENANTS = `SELECT id, settings -> 'records_per_second' AS rate,
-  (SELECT coalesce(max(revision), 0) FROM fm.keys) AS revision FROM fm.tenants`;
+  (SELECT revision FROM fm.key_revision) AS revision FROM fm.tenants`;
 const KEYS_AFTER = `SELECT id, tenant_id AS "tenantId", scope, team, user_id AS "userId", digest,
   expires_at AS "endsAt", revoked_at IS NOT NULL AS revoked FROM fm.keys WHERE revision > $1`;
 
@@ -104,7 +104,7 @@ export class KeyCache {
     const tenants = await this.query<{ id: number; rate: number | null; revision: number }>(TENANTS);
     const revision = tenants[0]?.revision ?? 0;
     if (revision !== this.revision) {
-      // It falls when a backup is restored, or when the latest key's tenant is deleted.
+      // It falls when a backup is restored.
       const fell = revision < this.revision;
       const changed = await this.query<KeyRow>(KEYS_AFTER, [fell ? 0 : this.revision]);
       if (fell) this.keys.clear();

@@ -60,6 +60,22 @@ export const revokeKey = async (sql: Sql, tenantId: number, id: number): Promise
     ),
   );
 
+/** Undefined leaves a field as it is, and null clears it. */
+export async function updateKey(
+  sql: Sql,
+  tenantId: number,
+  id: number,
+  changes: Partial<Pick<KeyRecord, 'name' | 'team' | 'flat_rate' | 'expires_at'>>,
+): Promise<KeyRecord> {
+  const updated = await sql.query<KeyRecord>(
+    `UPDATE fm.keys k SET (name, team, flat_rate, expires_at) =
+       (SELECT name, team, flat_rate, expires_at FROM jsonb_populate_record(k, $3::text::jsonb))
+     WHERE tenant_id = $1 AND id = $2 RETURNING ${COLUMNS}`,
+    [tenantId, id, JSON.stringify(changes)],
+  );
+  return found(id, updated);
+}
+
 /** Issues a like key. The old one works until `overlapEndsAt`, or until its own expiry if that is sooner. */
 export async function rotateKey(
   tx: Transaction,

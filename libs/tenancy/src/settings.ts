@@ -1,20 +1,82 @@
+import type { Sql } from '@fleetmeter/database';
+import { codeOf, UserError } from '@fleetmeter/runtime';
 import { z } from 'zod';
 
 export const DEFAULT_LABELS = ['team', 'project', 'cost_center', 'department', 'deployment.environment.name'];
 
-export const TenantSettings = z.strictObject({
-  privacy_level: z.enum(['metadata', 'details', 'full']).default('metadata'),
-  allowed_attributes: z.array(z.string()).default([]),
-  labels: z.array(z.string()).default(DEFAULT_LABELS),
-  hash_identities: z.boolean().default(true),
-  /** Turns on the compatibility hash. The empty string is a salt too. */
-  compatibility_salt: z.string().nullable().default(null),
-  retention_days: z.int().positive().default(400),
-  /** Null is no limit. */
-  records_per_second: z.int().positive().nullable().default(null),
-  time_zone: z.string().default('UTC'),
-  cost_figure: z.enum(['reported', 'computed']).default('reported'),
-  flat_rate_agents: z.array(z.string()).default([]),
-});
+const distinct = (item: z.ZodString, most: number) =>
+  z
+    .array(item)
+    .max(most)
+    .overwrite((items) => [...new Set(items)]);
 
+const attributeName = (pattern: RegExp, message: string) => z.string().trim().max(128).regex(pattern, message);
+
+/** Postgres reads `CET` as a fixed offset and `+02:00` as west of Greenwich, so only places are taken. */
+const PLACE = /^(UTC|[A-Za-z]+(\/[\w+-]+){1,2})$/;
+const NOT_A_ZONE = 'must be UTC or a place in the time zone database, such as Europe/Berlin';
+
+const FIELDS = {
+  privacy_level: z
+    .enum(['metadata', 'details', 'full'])
+    .default('metadata')
+    .describe('`metadata`; `details` also keeps paths, commands and error text; `full` also content.'),
+  allowed_attributes: distinct(attributeName(/^[^\s,\p{C}]+$/u, 'must be the name of one attribute'), 200)
+    .default([])
+    .describe('Further attributes to keep.'),
+  labels: distinct(attributeName(/^[^\s,*\p{C}]+$/u, 'must be the whole name of one attribute'), 20)
+    .default(DEFAULT_LABELS)
+    .describe('Attributes that are kept and become report dimensions.'),
+  hash_identities: z
+    .boolean()
+    .default(true)
+    .describe('Hash user ids, organisation ids and host names. E-mail attributes are hashed either way.'),
+  compatibility_salt: z
+    .string()
+    .max(256)
+    .nullable()
+    .default(null)
+    .describe('Turns on the unkeyed 12-character hash, to match older data. The empty string is a salt too.'),
+  retention_days: z.int().positive().max(36_500).default(400).describe('How long events stay. Daily totals stay for good.'),
+  records_per_second: z
+    .int()
+    .positive()
+    .nullable()
+    .default(null)
+    .describe('The ingest quota; null is none. Only the operator changes it.'),
+  time_zone: z
+    .string()
+    .trim()
+    .regex(PLACE, NOT_A_ZONE)
+    .default('UTC')
+    .describe('Where days and months begin, for totals, rates and budgets.'),
+  cost_figure: z
+    .enum(['reported', 'computed'])
+    .default('reported')
+    .describe("Which figure `cost_usd` prefers: the agent's (`reported`) or the price table's (`computed`)."),
+  flat_rate_agents: distinct(z.string().trim().toLowerCase().regex(/^[\w.-]{1,64}$/, 'must be an id such as claude-code'), 50)
+    .default([])
+    .describe('Agents on flat-rate seats, whose cost is notional.'),
+};
+
+export const TenantSettings = z.strictObject(FIELDS);
 export type TenantSettings = z.infer<typeof TenantSettings>;
+
+/** Some of the settings. Unlike `partial()`, it fills in no default. */
+export const SettingsPatch = z.strictObject(
+  Object.fromEntries(Object.entries(FIELDS).map(([name, field]) => [name, field.unwrap().optional()])),
+) as z.ZodType<Partial<TenantSettings>>;
+
+const UNKNOWN_TO_POSTGRES = '22023';
+
+/** Days are worked out both here and in SQL, so both must know the zone. */
+export async function checkTimeZone(sql: Sql, timeZone: string): Promise<void> {
+  if (timeZone === 'UTC') return;
+  try {
+    new Intl.DateTimeFormat('en', { timeZone });
+    await sql.query('SELECT now() AT TIME ZONE $1', [timeZone]);
+  } catch (error) {
+    if (!(error instanceof RangeError) && codeOf(error) !== UNKNOWN_TO_POSTGRES) throw error;
+    throw new UserError(`time_zone: ${timeZone} is not known; it ${NOT_A_ZONE}`);
+  }
+}

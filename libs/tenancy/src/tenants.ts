@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { createHashingKey } from './hashing.js';
 import { TenantName } from './names.js';
 import { describeIssues, parseInput } from './parse.js';
-import { TenantSettings } from './settings.js';
+import { checkTimeZone, TenantSettings } from './settings.js';
 
 export interface Tenant {
   id: number;
@@ -46,9 +46,10 @@ export async function createTenant(
   settings: Partial<TenantSettings> = {},
 ): Promise<Tenant> {
   const valid = parseInput(NewTenant, { name, settings });
+  await checkTimeZone(tx, valid.settings.time_zone);
   const [row] = await tx.query<TenantRow>(
     `INSERT INTO fm.tenants (name, settings) VALUES ($1, $2::text::jsonb)
-     ON CONFLICT (name) DO NOTHING RETURNING ${COLUMNS}`,
+     ON CONFLICT (lower(name)) DO NOTHING RETURNING ${COLUMNS}`,
     [valid.name, JSON.stringify(valid.settings)],
   );
   if (!row) throw new UserError(`a tenant named ${name} already exists`, 'conflict');

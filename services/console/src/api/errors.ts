@@ -1,4 +1,5 @@
 import { codeOf, messageOf, UserError, type Logger, type UserErrorKind } from '@fleetmeter/runtime';
+import { WrongSecretError } from '@fleetmeter/tenancy';
 import { HttpException, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
@@ -24,6 +25,7 @@ const PASSING = /^(E[A-Z_]+$|08|40|53|57P)/;
 
 function answerTo(error: unknown, request: FastifyRequest): Answer {
   if (error instanceof UserError) return [STATUS_OF[error.kind], error.kind, error.message];
+  if (error instanceof WrongSecretError) return [503, 'unavailable', error.message];
   const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
   if (status === 404) return [404, 'not_found', 'there is no such call; /api/openapi.json lists them'];
   if (status === 413) return [413, 'invalid', `the body is larger than ${request.routeOptions.bodyLimit / 2 ** 20} MiB`];

@@ -1,3 +1,4 @@
+import { UserError } from '@fleetmeter/runtime';
 import {
   getKey,
   Identity,
@@ -8,12 +9,15 @@ import {
   Name,
   revokeKey,
   rotateKey,
+  updateKey,
 } from '@fleetmeter/tenancy';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Route, type Call } from '../api/route.js';
 import { ById, rowsOf } from '../api/schemas.js';
 import { Expiry, Moment } from './moment.js';
+
+const INGEST_ONLY = 'only an ingest key takes a team, a user or a flat rate; a read or admin key sees its whole tenant';
 
 const NewKey = KeyRecord.extend({ key: z.string().describe('Shown only this once.') });
 
@@ -34,7 +38,7 @@ const issue = route({
     })
     .refine(
       ({ scope, team, user, flat_rate }) => scope === 'ingest' || !(team ?? user ?? flat_rate),
-      'only an ingest key takes a team, a user or a flat rate; a read or admin key sees its whole tenant',
+      INGEST_ONLY,
     ),
   response: NewKey,
   status: 201,
@@ -50,6 +54,22 @@ const list = route({
     user: Identity.optional(),
   }),
   response: rowsOf(KeyRecord),
+});
+
+const update = route({
+  method: 'PATCH',
+  path: '/api/tenants/:tenant/keys/:id',
+  access: 'admin',
+  summary: "Change a key's name, team, flat rate or expiry",
+  audit: 'key.update',
+  params: ById,
+  body: z.strictObject({
+    name: Name.nullish(),
+    team: Name.nullish(),
+    flat_rate: z.boolean().optional(),
+    expires: Expiry.nullish(),
+  }),
+  response: KeyRecord,
 });
 
 const rotate = route({
@@ -94,6 +114,17 @@ export class KeysController {
   async list({ tenant, query, database, userIdOf }: Call<typeof list>) {
     const userId = query.user && (await userIdOf(query.user));
     return { rows: await listKeys(database, tenant.id, { all: query.all, userId }) };
+  }
+
+  @Route(update)
+  update({ tenant, params, body, change, note }: Call<typeof update>) {
+    const { expires, ...fields } = body;
+    note({ id: params.id, changed: Object.keys(body) });
+    return change(async (tx) => {
+      const key = await updateKey(tx, tenant.id, params.id, { ...fields, expires_at: expires });
+      if (key.scope !== 'ingest' && (key.team ?? key.flat_rate)) throw new UserError(INGEST_ONLY);
+      return key;
+    });
   }
 
   @Route(rotate)

@@ -1,12 +1,13 @@
+import { UserError } from '@fleetmeter/runtime';
 import { keyringFor } from '@fleetmeter/secrets';
-import { createTenant, listTenants, TenantName, TenantSettings, type Tenant } from '@fleetmeter/tenancy';
+import { createTenant, listTenants, SettingsPatch, TenantName, TenantSettings, updateSettings, withSaltHidden, type Tenant } from '@fleetmeter/tenancy';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Route, type Call } from '../api/route.js';
 import { rowsOf } from '../api/schemas.js';
 
 const ShownTenant = z.object({ id: z.int(), name: z.string(), settings: TenantSettings });
-const shown = ({ id, name, settings }: Tenant) => ({ id, name, settings });
+const shown = ({ id, name, settings }: Tenant) => ({ id, name, settings: withSaltHidden(settings) });
 
 const create = route({
   method: 'POST',
@@ -27,6 +28,24 @@ const list = route({
   response: rowsOf(ShownTenant),
 });
 
+const show = route({
+  method: 'GET',
+  path: '/api/tenants/:tenant',
+  access: 'read',
+  summary: 'A tenant and its settings',
+  response: ShownTenant,
+});
+
+const configure = route({
+  method: 'PATCH',
+  path: '/api/tenants/:tenant/settings',
+  access: 'admin',
+  summary: 'Change the settings that the body names',
+  audit: 'tenant.configure',
+  body: SettingsPatch,
+  response: ShownTenant,
+});
+
 @Controller()
 export class TenantsController {
   @Route(create)
@@ -41,5 +60,22 @@ export class TenantsController {
   @Route(list)
   async list({ database }: Call<typeof list>) {
     return { rows: (await listTenants(database)).map(shown) };
+  }
+
+  @Route(show)
+  show({ tenant }: Call<typeof show>) {
+    return shown(tenant);
+  }
+
+  @Route(configure)
+  configure({ tenant, caller, body, change, note }: Call<typeof configure>) {
+    return change(async (tx) => {
+      const { tenant: updated, changes } = await updateSettings(tx, tenant.id, body);
+      if (caller.kind !== 'operator' && changes.some(({ setting }) => setting === 'records_per_second')) {
+        throw new UserError("changing records_per_second needs the operator's admin token", 'forbidden');
+      }
+      note({ changes });
+      return shown(updated);
+    });
   }
 }
