@@ -34,6 +34,7 @@ const FIELDS = {
   compatibility_salt: z
     .string()
     .max(256)
+    .refine((salt) => salt.isWellFormed(), 'is not valid Unicode')
     .nullable()
     .default(null)
     .describe('Turns on the unkeyed 12-character hash, to match older data. The empty string is a salt too.'),

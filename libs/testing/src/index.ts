@@ -8,3 +8,4 @@ export * from './stores.js';
 export * from './telemetry.js';
 export * from './sanitizing.js';
 export * from './ledger.js';
+export * from './marked-rows.js';
