@@ -91,7 +91,8 @@ INSERT INTO fm.rights VALUES
   ('console', 'fm.people', 'SELECT, INSERT, UPDATE, DELETE'),
   ('ingest', 'fm.key_revision', 'SELECT'),
   ('ingest', 'fm.keys', 'SELECT, UPDATE (last_used_at)'),
-  ('normalize', 'fm.keys', 'SELECT (id, tenant_id, user_id, flat_rate)'),
+  ('normalize', 'fm.keys', 'SELECT (id, tenant_id, user_id, flat_rate), UPDATE (name)'),
   ('console', 'fm.keys', 'SELECT, INSERT, UPDATE'),
   ('console', 'fm.set_sql_login(integer, text)', 'EXECUTE'),
+  ('console', 'fm.erasures', 'SELECT'),
   ('console', 'fm.audit_log', 'SELECT, INSERT');

@@ -1,8 +1,9 @@
 import type { Sql, Transaction } from '@fleetmeter/database';
+import { erasureDigest } from '@fleetmeter/events';
 import { z } from 'zod';
 import { KEY_IS_ACTIVE } from './key-records.js';
 import { issueKeys, type KeyRequest } from './keys.js';
-import type { PeopleFile } from './people-file.js';
+import type { FiledPerson, PeopleFile } from './people-file.js';
 
 export const Person = z.object({
   user: z.string().describe('A pseudonym.'),
@@ -11,7 +12,13 @@ export const Person = z.object({
 });
 export type Person = z.infer<typeof Person>;
 
-export const PeopleLoaded = z.object({ added: z.int(), changed: z.int(), unchanged: z.int(), removed: z.int() });
+export const PeopleLoaded = z.object({
+  added: z.int(),
+  changed: z.int(),
+  unchanged: z.int(),
+  removed: z.int(),
+  erased: z.int().describe('People of the file who were erased, and so are left out.'),
+});
 export type PeopleLoaded = z.infer<typeof PeopleLoaded>;
 
 export const listPeople = (sql: Sql, tenantId: number, userId?: string): Promise<Person[]> =>
@@ -39,14 +46,22 @@ const UPSERT = `INSERT INTO fm.people (tenant_id, user_id, team, display_name)
   SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[])
   ON CONFLICT (tenant_id, user_id) DO UPDATE SET team = excluded.team, display_name = excluded.display_name`;
 
+/** An erased person's name must not come back with the next export from the directory. */
+async function withoutErased(sql: Sql, tenantId: number, people: FiledPerson[]): Promise<FiledPerson[]> {
+  const rows = await sql.query<{ digest: string }>('SELECT digest FROM fm.erasures WHERE tenant_id = $1', [tenantId]);
+  const erased = new Set(rows.map(({ digest }) => digest));
+  return people.filter(({ userId }) => !erased.has(erasureDigest('user', userId)));
+}
+
 /** Adds and updates the file's people. With `replace`, removes those whom it lacks. */
 export async function loadPeople(
   tx: Transaction,
   tenantId: number,
-  { people, hasTeams, hasNames }: PeopleFile,
+  { people: filed, hasTeams, hasNames }: PeopleFile,
   { replace = false } = {},
 ): Promise<PeopleLoaded> {
   await tx.query('SELECT FROM fm.tenants WHERE id = $1 FOR NO KEY UPDATE', [tenantId]);
+  const people = await withoutErased(tx, tenantId, filed);
   const stored = new Map((await listPeople(tx, tenantId)).map((person) => [person.user, person]));
   const due = people
     .map(({ userId, team, name }) => {
@@ -63,10 +78,20 @@ export async function loadPeople(
   for (const { userId } of people) stored.delete(userId);
   const removed = replace ? await removePeople(tx, tenantId, [...stored.keys()]) : 0;
   const changed = due.filter(({ old }) => old).length;
-  return { added: due.length - changed, changed, unchanged: people.length - due.length, removed };
+  return {
+    added: due.length - changed,
+    changed,
+    unchanged: people.length - due.length,
+    removed,
+    erased: filed.length - people.length,
+  };
 }
 
-export const PersonalKey = Person.extend({ person: z.string().describe('As in the file.'), id: z.int(), key: z.string() });
+export const PersonalKey = Person.extend({
+  person: z.string().describe('As in the file.'),
+  id: z.int(),
+  key: z.string(),
+});
 export type PersonalKey = z.infer<typeof PersonalKey>;
 
 /** Loads the file, then gives an ingest key to each of its people who has no active one, or with `again` to all. */
@@ -84,7 +109,7 @@ export async function issuePersonalKeys(
   const holders = new Set(again ? [] : held.map(({ user_id }) => user_id));
   const stored = new Map((await listPeople(tx, tenantId)).map((person) => [person.user, person]));
   const due = file.people
-    .filter(({ userId }) => !holders.has(userId))
+    .filter(({ userId }) => stored.has(userId) && !holders.has(userId))
     .map(({ person, userId }) => ({ person, ...(stored.get(userId) as Person) }));
   const requests = due.map(({ user, team }): KeyRequest => ({ ...terms, scope: 'ingest', userId: user, team }));
   const keys = await issueKeys(tx, tenantId, requests);

@@ -1,3 +1,4 @@
+import { resolveAgent } from '@fleetmeter/agents';
 import type { Sql } from '@fleetmeter/database';
 import { codeOf, UserError } from '@fleetmeter/runtime';
 import { z } from 'zod';
@@ -15,6 +16,12 @@ const attributeName = (pattern: RegExp, message: string) => z.string().trim().ma
 /** Postgres reads `CET` as a fixed offset and `+02:00` as west of Greenwich, so only places are taken. */
 const PLACE = /^(UTC|[A-Za-z]+(\/[\w+-]+){1,2})$/;
 const NOT_A_ZONE = 'must be UTC or a place in the time zone database, such as Europe/Berlin';
+
+const AgentId = z
+  .string()
+  .trim()
+  .regex(/^[\w.-]{1,64}$/, 'must be an id such as claude-code')
+  .overwrite((name) => resolveAgent(name).id);
 
 const FIELDS = {
   privacy_level: z
@@ -38,7 +45,12 @@ const FIELDS = {
     .nullable()
     .default(null)
     .describe('Turns on the unkeyed 12-character hash, to match older data. The empty string is a salt too.'),
-  retention_days: z.int().positive().max(36_500).default(400).describe('How long events stay. Daily totals stay for good.'),
+  retention_days: z
+    .int()
+    .positive()
+    .max(36_500)
+    .default(400)
+    .describe('How long events stay. Daily totals stay for good.'),
   records_per_second: z
     .int()
     .positive()
@@ -55,9 +67,7 @@ const FIELDS = {
     .enum(['reported', 'computed'])
     .default('reported')
     .describe("Which figure `cost_usd` prefers: the agent's (`reported`) or the price table's (`computed`)."),
-  flat_rate_agents: distinct(z.string().trim().toLowerCase().regex(/^[\w.-]{1,64}$/, 'must be an id such as claude-code'), 50)
-    .default([])
-    .describe('Agents on flat-rate seats, whose cost is notional.'),
+  flat_rate_agents: distinct(AgentId, 50).default([]).describe('Agents on flat-rate seats, whose cost is notional.'),
 };
 
 export const TenantSettings = z.strictObject(FIELDS);

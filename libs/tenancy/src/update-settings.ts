@@ -21,6 +21,12 @@ export const withSaltHidden = (settings: TenantSettings): TenantSettings => ({
 
 /** Their e-mails are gone, so these pseudonyms cannot be made anew, and would silently match nobody. */
 async function refuseStrandedPseudonyms(sql: Sql, tenantId: number): Promise<void> {
+  if ((await sql.query('SELECT FROM fm.erasures WHERE tenant_id = $1 LIMIT 1', [tenantId])).length > 0) {
+    throw new UserError(
+      'compatibility_salt cannot change after an erasure: it would let erased people back in',
+      'conflict',
+    );
+  }
   const held = await sql.query<{ what: string }>(
     `SELECT 'people' AS what FROM fm.people WHERE tenant_id = $1
      UNION SELECT 'keys bound to users' FROM fm.keys WHERE tenant_id = $1 AND user_id IS NOT NULL AND ${KEY_IS_ACTIVE}

@@ -25,8 +25,14 @@ const DROP_CHECKS = `DO $$ DECLARE found record; BEGIN
   LOOP EXECUTE format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', found.target, found.conname); END LOOP;
 END $$`;
 
-function valueOf({ name, type }: Column, id: number, marker: string): unknown {
-  if (name === 'by_source') return { log: [1, 1] };
+/** What a table's rows need in order to show in every view. */
+const VARIANTS: Record<string, object[]> = {
+  'fm.events': [{ action: 'api_call' }, { action: 'tool.completed' }],
+  'fm.streams': [{ by_source: { log: [1, 1] } }],
+  'fm.budgets': [{ scope: 'tenant', period: 'month' }],
+};
+
+function valueOf({ type }: Column, id: number, marker: string): unknown {
   if (type.endsWith('[]')) return [];
   if (type === 'text') return marker;
   if (type === 'jsonb') return { marker };
@@ -44,7 +50,7 @@ export async function insertMarkedRows(owner: Sql, tenantId: number, marker: str
   await owner.query(DROP_CHECKS);
   await owner.query(`SELECT fm.ensure_partition(date_trunc('week', now() + shift)::date)
     FROM unnest(ARRAY[interval '0', interval '1 hour']) AS shift`);
-  const insert = (table: string, columns: Column[], overrides = {}) => {
+  const insert = (table: string, columns: Column[], overrides: object) => {
     const names = columns.map(({ name }) => `"${name}"`).join(', ');
     const row = Object.fromEntries(columns.map((column) => [column.name, valueOf(column, tenantId, marker)]));
     return owner.query(
@@ -58,7 +64,6 @@ export async function insertMarkedRows(owner: Sql, tenantId: number, marker: str
   const isReferred = ({ table }: { table: string }) => Number(referred.some((other) => other.table === table));
   const tables = (await tenantTables(owner)).filter(({ table }) => !UNSEEDED.includes(table));
   for (const { table, columns } of tables.sort((a, b) => isReferred(b) - isReferred(a))) {
-    if (table !== 'fm.events') await insert(table, columns);
-    else for (const action of ['api_call', 'tool.completed']) await insert(table, columns, { action });
+    for (const overrides of VARIANTS[table] ?? [{}]) await insert(table, columns, overrides);
   }
 }

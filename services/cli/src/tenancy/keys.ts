@@ -45,7 +45,9 @@ async function bulk(file: string, options: KeyOptions & { again?: boolean }): Pr
   if (options.json) return api.print(issued, '');
   const rows = issued.rows.map((row) => [row.person, row.name, row.team, row.id, row.key]);
   process.stdout.write(writeCsv(['person', 'name', 'team', 'key_id', 'key'], rows));
-  console.error(`Keys issued, shown only now: ${rows.length}. People who already had one: ${issued.skipped}.`);
+  console.error(
+    `Keys issued, shown only now: ${rows.length}. People skipped, who have one or were erased: ${issued.skipped}.`,
+  );
 }
 
 async function list(options: KeyOptions & { all?: boolean }): Promise<void> {
@@ -70,7 +72,9 @@ async function update(id: string, options: KeyOptions): Promise<void> {
 async function rotate(id: string, options: KeyOptions & { overlap: string }): Promise<void> {
   const api = await openApi(options);
   const body = { overlap: options.overlap, expires: expiry(options.expires) };
-  const issued = await api.tenantCall<NewKey & { old: { expires_at: string } }>('POST', `${pathOf(id)}/rotate`, { body });
+  const issued = await api.tenantCall<NewKey & { old: { expires_at: string } }>('POST', `${pathOf(id)}/rotate`, {
+    body,
+  });
   printKey(api, issued, options, ` Key ${id} ends at ${issued.old.expires_at}.`);
 }
 

@@ -9,9 +9,9 @@ async function load(file: string, options: ApiOptions & { replace?: boolean }): 
     query: { replace: options.replace },
     body: await readInputFile(file),
   });
-  const { added, changed, unchanged, removed, columns } = loaded;
+  const { added, changed, unchanged, removed, erased, columns } = loaded;
   const lacking = ['team', 'name'].filter((column) => !columns.includes(column)).join(' or ');
-  const remark = lacking && ` The file has no ${lacking} column.`;
+  const remark = (lacking && ` The file has no ${lacking} column.`) + (erased ? ` Left out as erased: ${erased}.` : '');
   api.print(loaded, `Added ${added}, changed ${changed}, removed ${removed}; ${unchanged} unchanged.${remark}`);
 }
 

@@ -1,3 +1,4 @@
+import { resealDestinations } from '@fleetmeter/destinations';
 import { keyringFor } from '@fleetmeter/secrets';
 import { Applied, applyTenantsFile, resealHashingKeys } from '@fleetmeter/tenancy';
 import { Controller } from '@nestjs/common';
@@ -39,6 +40,7 @@ export class InstallController {
     return change(async (tx) => {
       const resealed = {
         hashing_keys: await resealHashingKeys(tx, keyringFor(config, 'pseudonym')),
+        destinations: await resealDestinations(tx, keyringFor(config, 'credentials')),
       };
       note(resealed);
       return resealed;

@@ -71,7 +71,7 @@ const issueKeys = route({
     again: z.stringbool().optional().describe('Also to people who have an active key, which keeps working.'),
   }),
   file: 'text/csv',
-  response: rowsOf(PersonalKey).extend({ skipped: z.int().describe('People who have an active key.') }),
+  response: rowsOf(PersonalKey).extend({ skipped: z.int().describe('People who have an active key, or were erased.') }),
   status: 201,
 });
 

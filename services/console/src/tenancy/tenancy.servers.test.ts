@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { erasureDigest } from '@fleetmeter/events';
 import { packagePath } from '@fleetmeter/runtime';
 import { ENGINES, openTestStore, startTestConsole, tenantTables } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
@@ -6,7 +7,10 @@ import { start } from '../index.js';
 
 const PEOPLE = readFileSync(packagePath('libs/tenancy/fixtures/people.csv'), 'utf8');
 const DAY_MS = 86_400_000;
-const refused = (status, message) => ({ status, body: { code: expect.any(String), error: expect.stringContaining(message) } });
+const refused = (status, message) => ({
+  status,
+  body: { code: expect.any(String), error: expect.stringContaining(message) },
+});
 const daysUntil = (time) => Math.round((Date.parse(time) - Date.now()) / DAY_MS);
 
 describe.each(ENGINES)('on %s', (engine) => {
@@ -94,7 +98,12 @@ describe.each(ENGINES)('on %s', (engine) => {
     const { call, ok } = await newTenant();
     const old = await ok('POST', '/keys', { scope: 'read', name: 'finance', expires: '90d' });
     const fresh = await ok('POST', `/keys/${old.id}/rotate`);
-    expect([fresh.scope, fresh.name, daysUntil(fresh.expires_at), daysUntil(fresh.old.expires_at)]).toEqual(['read', 'finance', 90, 7]);
+    expect([fresh.scope, fresh.name, daysUntil(fresh.expires_at), daysUntil(fresh.old.expires_at)]).toEqual([
+      'read',
+      'finance',
+      90,
+      7,
+    ]);
     for (const { key } of [old, fresh]) await ok('GET', '', undefined, key);
     expect(await call('POST', `/keys/${old.id}/rotate`)).toEqual(refused(409, `replaced by key ${fresh.id}`));
 
@@ -128,7 +137,11 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(await ok('POST', '/people', PEOPLE)).toMatchObject({ added: 5 });
     expect(await ok('POST', '/people', PEOPLE)).toMatchObject({ added: 0, changed: 0, unchanged: 5 });
     const moved = 'email,team\nDev1@example.com,Search\n';
-    expect(await ok('POST', '/people?replace=true', moved)).toMatchObject({ changed: 1, removed: 4, columns: ['team'] });
+    expect(await ok('POST', '/people?replace=true', moved)).toMatchObject({
+      changed: 1,
+      removed: 4,
+      columns: ['team'],
+    });
     expect((await ok('GET', '/people')).rows).toMatchObject([{ team: 'Search', name: 'Developer One' }]);
   });
 
@@ -148,6 +161,18 @@ describe.each(ENGINES)('on %s', (engine) => {
       expect(JSON.stringify(await store.owner.query(`SELECT * FROM ${table}`)), table).not.toMatch(/example\.com/i);
     }
     expect(service.lines.join()).not.toMatch(/example\.com|fmk_/i);
+  });
+
+  it('lets no erased person back in by a people file or a new salt', async () => {
+    const { name, call, ok, userOf } = await newTenant();
+    await store.owner.query('INSERT INTO fm.erasures SELECT id, $2 FROM fm.tenants WHERE name = $1', [
+      name,
+      erasureDigest('user', await userOf('dev1@example.com')),
+    ]);
+    expect(await call('PATCH', '/settings', { compatibility_salt: '' })).toEqual(refused(409, 'after an erasure'));
+    expect(await ok('POST', '/people', PEOPLE)).toMatchObject({ added: 4, erased: 1 });
+    expect(await ok('POST', '/keys/bulk', PEOPLE)).toMatchObject({ skipped: 1 });
+    expect(JSON.stringify(await ok('GET', '/people'))).not.toContain('Developer One');
   });
 
   it('audits what succeeded, with the key that did it, in lines that the console cannot alter', async () => {
@@ -174,7 +199,10 @@ describe.each(ENGINES)('on %s', (engine) => {
 
   it('gives a SQL login only where there is a server to log in to', async () => {
     const { call } = await newTenant();
-    const login = { status: 201, body: { user: expect.stringMatching(/^fm_/), port: Number(URL.parse(store.url)?.port) } };
+    const login = {
+      status: 201,
+      body: { user: expect.stringMatching(/^fm_/), port: Number(URL.parse(store.url)?.port) },
+    };
     expect(await call('POST', '/sql-login')).toMatchObject(store.url ? login : refused(409, 'needs DATABASE_URL'));
   });
 
@@ -186,7 +214,10 @@ describe.each(ENGINES)('on %s', (engine) => {
       onTestFinished(other.stop);
       return other.api;
     };
-    const [onlyNew, both] = [await under(), await under({ FLEETMETER_OTHER_SECRETS: service.config.FLEETMETER_SECRET })];
+    const [onlyNew, both] = [
+      await under(),
+      await under({ FLEETMETER_OTHER_SECRETS: service.config.FLEETMETER_SECRET }),
+    ];
     const lookUp = () => onlyNew('POST', `/api/tenants/${name}/people/lookup`, { person: 'dev1@example.com' });
     expect(await lookUp()).toEqual(refused(503, 'FLEETMETER_OTHER_SECRETS'));
     expect((await both('POST', '/api/secrets/reseal')).body.hashing_keys).toBe(tenants);
