@@ -36,9 +36,12 @@ export function openPostgres(url: string, poolSize = 8): Store {
       const client = await pool.connect();
       let broken = false;
       try {
-        await client.query(`BEGIN; ${preamble}`);
+        // Locks are taken and rows then read afresh, which a server's stricter default isolation would not allow.
+        await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED; ${preamble}`);
         const result = await work(transactionOn(client));
-        await client.query('COMMIT');
+        const { command } = await client.query('COMMIT');
+        if (command !== 'COMMIT')
+          throw new Error('the transaction was rolled back, since one of its statements failed');
         return result;
       } catch (error) {
         await client.query('ROLLBACK').catch(() => (broken = true));

@@ -1,4 +1,4 @@
-import type { Bus } from '@fleetmeter/bus';
+import { openBus, type Bus } from '@fleetmeter/bus';
 import { readConfig, type Config } from '@fleetmeter/config';
 import type { RunningService } from '@fleetmeter/runtime';
 import type { ServiceContext } from '@fleetmeter/shell';
@@ -30,7 +30,7 @@ export async function startTestConsole(
     ...env,
   });
   const telemetry = testTelemetry();
-  const service = await start({ ...telemetry, config, store, bus: bus as Bus });
+  const service = await start({ ...telemetry, config, store, bus: bus ?? (await openBus(config, telemetry, store)) });
   const url = `http://127.0.0.1:${service.port}`;
   return {
     ...telemetry,

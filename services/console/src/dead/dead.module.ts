@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { DeadLetterKeeper } from './dead-letter-keeper.js';
+import { DeadController } from './dead.controller.js';
 
-@Module({})
+@Module({ controllers: [DeadController], providers: [DeadLetterKeeper] })
 export class DeadModule {}

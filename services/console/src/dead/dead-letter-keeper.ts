@@ -1,0 +1,29 @@
+import { DeadLetterStore } from '@fleetmeter/bus';
+import { periodic, type Periodic, type RunningService } from '@fleetmeter/runtime';
+import { ServiceContext } from '@fleetmeter/shell';
+import { Inject, Injectable, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+
+const EXPIRE_EVERY_MS = 3_600_000;
+
+/** Copies the `dead` topic into the database, where letters can be listed and removed, and expires the old ones. */
+@Injectable()
+export class DeadLetterKeeper implements OnModuleInit, OnModuleDestroy {
+  private consumer: RunningService | undefined;
+  private expiring: Periodic | undefined;
+
+  constructor(@Inject(ServiceContext) private readonly context: ServiceContext) {}
+
+  async onModuleInit(): Promise<void> {
+    const { bus, config, log, store } = this.context;
+    const letters = new DeadLetterStore(store.asService('console'));
+    this.consumer = await bus.consume({ name: 'console', from: 'dead', handle: (batch) => letters.add(batch) });
+    this.expiring = periodic('expiring dead letters', EXPIRE_EVERY_MS, log, async () => {
+      const count = await letters.expire(config.FLEETMETER_DEAD_RETENTION_HOURS);
+      if (count > 0) log.warn({ count }, 'dead letters expired without being recovered');
+    });
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await Promise.all([this.consumer?.stop(), this.expiring?.stop()]);
+  }
+}
