@@ -119,7 +119,8 @@ export async function startFleetmeter(options: {
     cli: (args, more, input) => runFleetmeter(args, { ...env, ...more }, input),
     async newTenant(settings) {
       const name = `t${randomBytes(5).toString('hex')}`;
-      await create('/api/tenants', { name, settings });
+      // The recordings keep their dates, and would one day fall out of the default retention.
+      await create('/api/tenants', { name, settings: { retention_days: 3650, ...settings } });
       const keyOf = async (scope: string) => (await create(`/api/tenants/${name}/keys`, { scope })).key;
       return { name, ingestKey: await keyOf('ingest'), readKey: await keyOf('read') };
     },
