@@ -118,7 +118,9 @@ describe.each([
     expect(seen).toEqual(['in hand', 'later']);
   });
 
-  it.runIf(mode === 'in-process')('acknowledges nothing that the next stage has not handled', async () => {
+  if (mode === 'kafka') return;
+
+  it('acknowledges nothing that the next stage has not handled', async () => {
     const { bus } = await open();
     const handle = () => Promise.reject(new Error('the disk is full'));
     const consumer = await bus.consume({ name: 'normalize', from: 'clean', handle });
