@@ -1,0 +1,98 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { bearer, type Connector, type Target } from '@fleetmeter/agents';
+import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
+import writeFileAtomic from 'write-file-atomic';
+import { planEdit, type Edit, type FileChange } from './edit.js';
+import { pluginText } from './plugin.js';
+import { readReceipt, type Receipt } from './receipt.js';
+
+export interface Outcome {
+  path: string;
+  result: 'created' | 'changed' | 'deleted' | 'unchanged';
+  backup?: string;
+  replaced: string[];
+}
+
+const PRIVATE = 0o600;
+/** Every user's agent must read managed settings. */
+const SHARED = 0o644;
+
+/** Every file that connects an agent, with the header file where a command reads it. */
+export function changesFor(agent: string, connector: Connector, target: Target): FileChange[] {
+  const changes = connector
+    .changes(target)
+    .filter((change) => !('settings' in change) || change.settings.length > 0)
+    .map((change): FileChange =>
+      change.kind === 'plugin' ? { kind: 'file', path: change.path, text: pluginText(agent, target) } : change,
+    );
+  if (!JSON.stringify(changes).includes(`${agent}.header`)) return changes;
+  return [{ kind: 'file', path: target.headerFile, text: `Authorization: ${bearer(target)}\n` }, ...changes];
+}
+
+function save(path: string, text: string, mode: number | undefined): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileAtomic.sync(path, text, mode === undefined ? {} : { mode });
+}
+
+function commit({ before, after, receipt, replaced }: Edit, mode: number | undefined): Outcome {
+  const { path } = receipt;
+  if (before === after) return { path, result: 'unchanged', replaced };
+  try {
+    let backup: string | undefined;
+    const isOurs = receipt.kind === 'file' || after === undefined;
+    if (before !== undefined && !isOurs) {
+      backup = `${path}.${new Date().toISOString().replace(/\D/g, '')}.bak`;
+      writeFileSync(backup, before, { mode: PRIVATE });
+    }
+    if (after === undefined) rmSync(path);
+    else save(path, after, mode);
+    const result = after === undefined ? 'deleted' : before === undefined ? 'created' : 'changed';
+    return { path, result, backup, replaced };
+  } catch (error) {
+    if (codeOf(error) === undefined) throw error;
+    throw new UserError(`${path} cannot be written: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Makes the changes, and undoes those of an earlier run that are no longer among them.
+ * Every file is parsed before the first is written, and the receipt keeps up file by file.
+ */
+export function install(
+  receiptFile: string,
+  connection: Omit<Receipt, 'files'>,
+  changes: FileChange[],
+  fleet: boolean,
+): Outcome[] {
+  const stored = readReceipt(receiptFile);
+  const files = new Map(stored?.files.map((file) => [file.path, file]));
+  const wanted = changes.map((change) => planEdit(change, change, files.get(change.path)));
+  const stale = [...files.values()]
+    .filter((file) => !changes.some((change) => change.path === file.path))
+    .map((file) => planEdit(file, undefined, file));
+
+  const outcomes: Outcome[] = [];
+  try {
+    for (const edit of wanted) {
+      const holdsKey = edit.after?.includes(connection.key);
+      outcomes.push(commit(edit, fleet ? SHARED : holdsKey ? PRIVATE : undefined));
+      files.set(edit.receipt.path, edit.receipt);
+    }
+    for (const edit of stale) {
+      outcomes.push(commit(edit, edit.after?.includes(connection.key) ? undefined : edit.receipt.mode));
+      files.delete(edit.receipt.path);
+    }
+  } finally {
+    const receipt: Receipt = { ...connection, files: [...files.values()] };
+    const text = JSON.stringify(receipt, null, 2);
+    if (files.size === 0) rmSync(receiptFile, { force: true });
+    else if (text !== JSON.stringify(stored, null, 2)) save(receiptFile, text, PRIVATE);
+  }
+  return outcomes;
+}
+
+export function uninstall(receiptFile: string): Outcome[] {
+  const receipt = readReceipt(receiptFile);
+  return receipt ? install(receiptFile, receipt, [], false) : [];
+}

@@ -1,0 +1,42 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, UserError } from '@fleetmeter/runtime';
+import type { Merged } from './merge.js';
+
+export interface FileReceipt {
+  path: string;
+  kind: 'json' | 'toml' | 'line' | 'file';
+  /** The file's permissions before the first write. Absent where there was no file. */
+  mode?: number;
+  merged?: Merged;
+  line?: string;
+}
+
+/** What `connect --write` did for one agent: enough to undo it, and for other commands to find the server. */
+export interface Receipt {
+  agent: string;
+  url: string;
+  key: string;
+  user?: string;
+  team?: string;
+  files: FileReceipt[];
+}
+
+const SUFFIX = '.receipt.json';
+
+export const receiptPath = (folder: string, agent: string, fleet: boolean): string =>
+  join(folder, `${agent}${fleet ? '.fleet' : ''}${SUFFIX}`);
+
+export function readReceipt(path: string): Receipt | undefined {
+  if (!existsSync(path)) return undefined;
+  try {
+    return JSON.parse(readFileSync(path, 'utf8')) as Receipt;
+  } catch (error) {
+    throw new UserError(`${path} cannot be read (${messageOf(error)}); delete it and connect again`);
+  }
+}
+
+export function readReceipts(folder: string): Receipt[] {
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(SUFFIX)) : [];
+  return names.sort().flatMap((name) => readReceipt(join(folder, name)) ?? []);
+}
