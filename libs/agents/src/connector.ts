@@ -72,7 +72,7 @@ export const postCommand = (target: Target, agent: string): string =>
   `-H 'Content-Type: application/json' --data-binary @- ${quote(`${target.url}/v1/hooks/${agent}`)} || true`;
 
 /** The folder of an agent's managed settings. */
-export function systemFolder(target: Target, unixName: string, macName = unixName, windowsName = unixName): string {
+export function systemFolder(target: Pick<Target, 'platform'>, unixName: string, macName = unixName, windowsName = unixName): string {
   if (target.platform === 'darwin') return `/Library/Application Support/${macName}`;
   return target.platform === 'win32' ? `C:/ProgramData/${windowsName}` : `/etc/${unixName}`;
 }

@@ -77,7 +77,7 @@ export const connector: Connector = {
         ...telemetry(target),
         ...labels(target),
         ...(target.hooks ? hooks(target) : []),
-        ...(target.meter ? onEvents(['Stop'], { type: 'command', command: target.meter, timeout: 15 }) : []),
+        ...(target.meter ? onEvents(['Stop', 'SessionEnd'], { type: 'command', command: target.meter, timeout: 15 }) : []),
       ],
     },
   ],

@@ -10,5 +10,9 @@ export const client = {
     .trim()
     .optional()
     .describe("A tenant's read or admin key. Unset: `FLEETMETER_ADMIN_TOKEN`, or the one in the data folder."),
+  FLEETMETER_INGEST_URL: text()
+    .optional()
+    .describe("Ingest's HTTP address, for `connect`, `import`, `meter` and `doctor`. Unset: the one last connected, or this machine."),
+  FLEETMETER_INGEST_KEY: text().trim().optional().describe('The ingest key of those commands. Unset: the one last connected.'),
   FLEETMETER_TENANT: text().optional().describe('The default of `--tenant`. Unset: the only tenant in reach.'),
 };

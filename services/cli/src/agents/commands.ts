@@ -1,5 +1,51 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
+import { tenantCommand } from '../api-command.js';
+import type { ConnectOptions } from './connect.js';
+import type { MeterOptions } from './meter.js';
+import type { ServerOptions } from './server.js';
+
+const withServer = (command: Command) =>
+  command
+    .option('--ingest-url <url>', "ingest's HTTP address (default: FLEETMETER_INGEST_URL, or the one last connected)")
+    .option('--key <key>', 'an ingest key (default: FLEETMETER_INGEST_KEY, or the one last connected)');
+
+const withLabels = (command: Command) =>
+  command
+    .option('--user <e-mail>', 'attribute the data to this person')
+    .option('--team <name>', 'attribute the data to this team');
 
 export function addAgentCommands(program: Command): Command {
+  const connect = tenantCommand(program, 'connect [agent]', 'Print or write the settings that connect an agent');
+  withLabels(withServer(connect))
+    .option('--write', "merge the settings into the agent's files")
+    .addOption(new Option('--remove', 'undo --write').conflicts('write'))
+    .option('--fleet', "the managed settings that an administrator pushes, instead of one user's")
+    .option('--transcripts', "also meter Claude Code's transcripts after each turn")
+    .option('--content', 'let the agent log prompts, answers and tool output')
+    .option('--no-hooks', 'add no hooks, whose payloads hold content until the server drops it')
+    .addHelpText('after', '\nWith no agent, it lists them.')
+    .action(async (agent: string | undefined, options: ConnectOptions) => {
+      await (await import('./connect.js')).connect(agent, options);
+    });
+
+  const backfill = tenantCommand(program, 'import <path...>', "Backfill Claude Code's transcripts, or archives");
+  withLabels(withServer(backfill)).action(async (paths: string[], options: ServerOptions) => {
+    await (await import('./import.js')).runImport(paths, options);
+  });
+
+  withServer(program.command('meter').description("Claude Code's Stop hook: send the usage in the session's transcript"))
+    .option('--header-file <path>', 'read the key from the file that connect wrote')
+    .option('--verbose', 'say what was sent, or what went wrong')
+    // Claude Code obeys a hook's exit status.
+    .exitOverride(() => process.exit(0))
+    .action(async (options: MeterOptions) => {
+      await (await import('./meter.js')).runMeter(options);
+    });
+
+  withServer(tenantCommand(program, 'doctor', 'Find out why data is not arriving'))
+    .option('--days <n>', 'how many days to look back', '7')
+    .action(async (options: ServerOptions & { days: string }) => {
+      await (await import('./doctor.js')).doctor(options);
+    });
   return program;
 }

@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { HealthController } from './health.controller.js';
 
-@Module({})
+@Module({ controllers: [HealthController] })
 export class HealthModule {}

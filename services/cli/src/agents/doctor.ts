@@ -1,0 +1,92 @@
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TEST_AGENT } from '@fleetmeter/agents';
+import { IngestClient, IngestError, readReceipts, type KeyInfo, type Receipt } from '@fleetmeter/connect';
+import type { Health } from '@fleetmeter/diagnostics';
+import { UserError } from '@fleetmeter/runtime';
+import { openApi } from '../api-command.js';
+import { describeChecks, describeHealth, type Check } from './doctor-text.js';
+import { findServer, ownFolder, type Server, type ServerOptions } from './server.js';
+
+const WAIT_MS = 20_000;
+const MAX_CLOCK_SKEW_MS = 5 * 60_000;
+
+type HealthReader = () => Promise<Health>;
+
+const ok = (name: string, detail: string): Check => ({ name, status: 'ok', detail });
+const failed = (name: string, detail: string): Check => ({ name, status: 'failed', detail });
+const unknown = (name: string, detail: string): Check => ({ name, status: 'unknown', detail });
+
+/** The answer, or the mistake that a person can correct. */
+const attempt = <T>(work: Promise<T>) =>
+  work.catch((error: unknown) => {
+    if (error instanceof UserError) return error;
+    throw error;
+  });
+
+async function checkIngest({ url, key }: Server): Promise<{ checks: Check[]; info?: KeyInfo }> {
+  const info = await attempt(new IngestClient(url, key ?? 'none').keyInfo());
+  const reachable = ok('server', `${url} answers`);
+  if (info instanceof UserError) {
+    if (!(info instanceof IngestError && info.isAboutKey)) return { checks: [failed('server', info.message)] };
+    const none = unknown('key', 'none to check: pass --key, or run "fleetmeter connect <agent> --write"');
+    return { checks: [reachable, key ? failed('key', info.message) : none] };
+  }
+  const bound = [info.team && `team ${info.team}`, info.user_bound && 'a user'].filter(Boolean).join(' and ');
+  const checks = [reachable, ok('key', `valid for tenant ${info.tenant}${bound && `, bound to ${bound}`}`)];
+  const skew = Math.abs(Date.parse(info.time) - Date.now());
+  if (skew > MAX_CLOCK_SKEW_MS) checks.push(failed('clock', `${Math.round(skew / 60_000)} minutes off the server's`));
+  return { checks, info };
+}
+
+/** The test record goes through every stage and leaves only a count, so it adds no event and no spend. */
+async function checkDelivery(ingest: IngestClient, before: Health | UserError, read: HealthReader): Promise<Check> {
+  const name = 'test record';
+  const resource = { attributes: [{ key: 'service.name', value: { stringValue: TEST_AGENT } }] };
+  const logRecords = [{ timeUnixNano: `${Date.now()}000000` }];
+  const body = JSON.stringify({ resourceLogs: [{ resource, scopeLogs: [{ logRecords }] }] });
+  const answer = await attempt(ingest.post('/v1/logs', body));
+  if (answer instanceof UserError) return failed(name, answer.message);
+  if (before instanceof UserError) return unknown(name, 'ingest accepted it; following it further takes the API');
+
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(250)) {
+    if ((await read()).test_records > before.test_records) return ok(name, 'passed every stage');
+  }
+  return failed(name, `accepted, but not through after ${WAIT_MS / 1000} s: sanitize or normalize is down or behind`);
+}
+
+async function checkConnection({ agent, url, key, files }: Receipt): Promise<Check> {
+  const again = `run "fleetmeter connect ${agent} --write" again`;
+  const gone = files.find((file) => !existsSync(file.path));
+  if (gone) return failed(agent, `${gone.path} is gone; ${again}`);
+  const info = await attempt(new IngestClient(url, key).keyInfo());
+  if (!(info instanceof UserError)) return ok(agent, `set up here for tenant ${info.tenant} at ${url}`);
+  return failed(agent, info instanceof IngestError && info.isAboutKey ? `${info.message}; ${again}` : info.message);
+}
+
+export async function doctor(options: ServerOptions & { days: string }): Promise<void> {
+  if (!/^[1-9]\d{0,2}$/.test(options.days)) throw new UserError('--days must be a whole number from 1 to 999');
+  const server = findServer(options);
+  const { checks, info } = await checkIngest(server);
+  if (info && options.tenant && options.tenant !== info.tenant) {
+    checks.push(failed('tenant', `the key sends to ${info.tenant}, not to ${options.tenant}`));
+  }
+  const reader = (tenant: string | undefined): HealthReader => async () => {
+    const api = await openApi({ tenant });
+    return api.tenantCall<Health>('GET', '/health', { query: { days: options.days } });
+  };
+
+  if (info && server.key) {
+    const read = reader(info.tenant);
+    checks.push(await checkDelivery(new IngestClient(server.url, server.key), await attempt(read()), read));
+  }
+  checks.push(...(await Promise.all(readReceipts(ownFolder()).map(checkConnection))));
+  const answer = await attempt(reader(options.tenant ?? info?.tenant)());
+  const health = answer instanceof UserError ? null : answer;
+  if (answer instanceof UserError) checks.push(unknown('API', answer.message));
+
+  const isOk = checks.every((check) => check.status !== 'failed');
+  const forPeople = [describeChecks(checks), ...(health ? [describeHealth(health)] : [])].join('\n\n');
+  console.log(options.json ? JSON.stringify({ ok: isOk, checks, health }, null, 2) : forPeople);
+  if (!isOk) process.exitCode = 1;
+}
