@@ -50,13 +50,13 @@ const NOTES = `
   ) ranked WHERE place <= ${MAX_ROWS_PER_KIND} ORDER BY place`;
 
 const TESTS = `
-  SELECT coalesce(sum(count), 0)::float8 AS count FROM fleetmeter.diagnostics WHERE agent = $1 AND reason = $2`;
+  SELECT coalesce(sum(count), 0)::float8 AS count FROM fleetmeter.diagnostics WHERE agent = $1 AND reason = 'no_event'`;
 
-/** What became of a tenant's data. `sql` runs as that tenant; `test` is how the doctor's records are noted. */
-export async function readHealth(sql: Sql, days: number, test: { agent: string; reason: string }): Promise<Health> {
-  const agents = await sql.query<Health['agents'][number]>(AGENTS, [days, test.agent]);
-  const notes = await sql.query<z.infer<typeof Problem> & { kind: string }>(NOTES, [days, test.agent]);
-  const [tests] = await sql.query<{ count: number }>(TESTS, [test.agent, test.reason]);
+/** What became of a tenant's data. `sql` runs as that tenant; `testAgent` is the name on the doctor's records. */
+export async function readHealth(sql: Sql, days: number, testAgent: string): Promise<Health> {
+  const agents = await sql.query<Health['agents'][number]>(AGENTS, [days, testAgent]);
+  const notes = await sql.query<z.infer<typeof Problem> & { kind: string }>(NOTES, [days, testAgent]);
+  const [tests] = await sql.query<{ count: number }>(TESTS, [testAgent]);
   const ofKind = (kind: string) => notes.filter((note) => note.kind === kind).map((note) => Problem.parse(note));
 
   const lag = new Map<string, number>();

@@ -1,4 +1,4 @@
-import { TEST_AGENT, TEST_REASON } from '@fleetmeter/agents';
+import { TEST_AGENT } from '@fleetmeter/agents';
 import { Health, readHealth } from '@fleetmeter/diagnostics';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -17,6 +17,6 @@ const health = route({
 export class HealthController {
   @Route(health)
   health({ asTenant, query }: Call<typeof health>) {
-    return readHealth(asTenant, query.days, { agent: TEST_AGENT, reason: TEST_REASON });
+    return readHealth(asTenant, query.days, TEST_AGENT);
   }
 }
