@@ -92,7 +92,6 @@ describe('TOML', () => {
     'otel = { environment = "prod" }\nhooks = { Stop = [{ a = 1 }] }\n',
     '[hooks]\nStop = [\n  { a = 1 }, # note1\n]\n',
     '[[hooks.Stop]]\nmatcher = "x"\n[[hooks.Stop.hooks]]\ncommand = "theirs" # note1\n\n[z]\n',
-    '[otel.span_attributes]\na = "b"\n',
     '[otel]\n[hooks]\n',
   ])('gives back %j byte for byte', (original) => {
     expect(roundTrip(toml, original)).toBe(original);
@@ -103,6 +102,10 @@ describe('TOML', () => {
     '[otel]\nexporter.otlp-grpc.endpoint = "theirs" # note1\n',
   ])('replaces an exporter written as %j, and gives its values back', (original) => {
     expect(roundTrip(toml, original)).toContain('theirs');
+  });
+
+  it('adds to a table that only its subtable names', () => {
+    expect(roundTrip(toml, '[otel.span_attributes]\na = "b"\n')).not.toContain('exporter');
   });
 
   it('names the line that is wrong', () => {

@@ -40,9 +40,10 @@ class Outline {
   withoutItem({ range: [start, end] }: AST.TOMLNode): string {
     const after = this.tokens.find((token) => token.range[0] >= end);
     const before = this.tokens.findLast((token) => token.range[1] <= start);
-    if (after?.value === ',') return splice(splice(this.text, ...after.range), start, end);
-    const edited = splice(this.text, this.text.slice(0, start).replace(/ $/, '').length, end);
-    return before?.value === ',' ? splice(edited, ...before.range) : edited;
+    if (before?.value === ',') {
+      return splice(splice(this.text, this.text[start - 1] === ' ' ? start - 1 : start, end), ...before.range);
+    }
+    return splice(after?.value === ',' ? splice(this.text, ...after.range) : this.text, start, end);
   }
 
   private visit(table: Located<Container>): void {
