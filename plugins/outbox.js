@@ -17,8 +17,6 @@ const MAX_BATCH_BYTES = 400_000;
 const MAX_HELD_BYTES = 8_000_000;
 const MAX_SPOOL_AGE_MS = 30 * 86_400_000;
 
-export const sendsTo = SETTINGS.url;
-
 function copy(from, to, [name, ...rest], isWhole) {
   const value = from?.[name];
   if (value === undefined || value === null) return;
@@ -36,7 +34,8 @@ function copy(from, to, [name, ...rest], isWhole) {
 function leaf(value, isWhole) {
   if (typeof value === 'string') return value.slice(0, MAX_TEXT);
   if (typeof value !== 'object' || value instanceof Date) return value;
-  if (isWhole) return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'string' ? leaf(inner) : inner)));
+  if (isWhole)
+    return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'string' ? leaf(inner) : inner)));
   return Array.isArray(value) ? value.filter((item) => typeof item === 'string').map((item) => leaf(item)) : undefined;
 }
 
@@ -183,7 +182,7 @@ export function openHooks(agent) {
   const outbox = openOutbox(`/v1/hooks/${agent}`, (events) => `{"batch":[${events}]}`);
   let time = 0;
   return {
-    add: (hook, payload, ctx) => outbox.add({ hook, payload, ctx, time: (time = Math.max(time + 1, Date.now())) }),
+    add: (message) => outbox.add({ ...message, time: (time = Math.max(time + 1, Date.now())) }),
     flush: () => outbox.flush(),
   };
 }

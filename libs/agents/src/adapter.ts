@@ -1,5 +1,6 @@
 import type { Action, Report, Source } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord, Value } from '@fleetmeter/otlp';
+import type { Connector } from './connector.js';
 import type { Fields } from './fields.js';
 
 /**
@@ -78,6 +79,8 @@ export interface Adapter {
   /** Serves many services: each keeps its own name, and their records need no session. */
   generic?: true;
   coverage?: Coverage;
+  /** Makes it one of the agents that `fleetmeter connect` sets up. */
+  connector?: Connector;
   /** Takes a service, harness or hook route name, trimmed and in lower case. */
   recognizes(name: string): boolean;
   /** Every attribute read, on records or resources, beyond the common ones. A key ending in `*` is a prefix. */

@@ -3,6 +3,7 @@ export { claudeCode } from './claude-code/adapter.js';
 export { cline } from './cline/adapter.js';
 export { codex } from './codex/adapter.js';
 export { copilotCli } from './copilot-cli/adapter.js';
+export { doctor } from './doctor/adapter.js';
 export { factoryDroid } from './factory-droid/adapter.js';
 export { geminiCli } from './gemini-cli/adapter.js';
 export { opencode } from './opencode/adapter.js';

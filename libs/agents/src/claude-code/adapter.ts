@@ -3,6 +3,7 @@ import { firstText, identifier, withoutPrefix } from '../admission.js';
 import { declare } from '../common.js';
 import { toText } from '../fields.js';
 import { HOOK_ATTRIBUTES } from '../lifecycle-hooks.js';
+import { connector } from './connect.js';
 import { readClaudeHook } from './hooks.js';
 import { reportLog } from './logs.js';
 import { METRICS, reportPoint } from './metrics.js';
@@ -21,6 +22,7 @@ function admit(record: RawRecord): Admission | undefined {
 
 export const claudeCode: Adapter = {
   id: 'claude-code',
+  connector,
   coverage: {
     title: 'Claude Code',
     version: '2.1.358',

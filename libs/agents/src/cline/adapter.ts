@@ -5,6 +5,7 @@ import { keyOf, toTime } from '../fields.js';
 import { hookRecords, type HookEvent } from '../hook-record.js';
 import type { Json } from '../json.js';
 import { pluginMessages, type PluginMessage } from '../plugin-messages.js';
+import { connector } from './connect.js';
 import { toolEnd, toolStart } from './tools.js';
 
 type Stage = 'start' | 'model' | 'prompt' | 'toolStart' | 'toolEnd' | 'end' | 'cancel' | 'error';
@@ -101,6 +102,7 @@ function read(stage: Stage, message: PluginMessage, root: string | undefined, ha
 
 export const cline: Adapter = {
   id: 'cline',
+  connector,
   coverage: {
     title: 'Cline',
     version: '3.0.76',

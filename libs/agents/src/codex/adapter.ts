@@ -6,6 +6,7 @@ import { keyOf, type Fields } from '../fields.js';
 import { HOOK_ATTRIBUTES, lifecycleHooks } from '../lifecycle-hooks.js';
 import { tokenPoint } from '../points.js';
 import { decisionAction, httpError, toolResult, type ToolCall } from '../tools.js';
+import { connector } from './connect.js';
 import { admit, EXIT_CODE, FAILED, LINES_ADDED, LINES_REMOVED } from './admit.js';
 import { countPatch, exitCodeOf, knownAction } from './tools.js';
 
@@ -86,6 +87,7 @@ function read({ name, value }: TelemetryRecord, fields: Fields): Draft | undefin
 
 export const codex: Adapter = {
   id: 'codex',
+  connector,
   coverage: {
     title: 'Codex',
     version: '0.177.4',

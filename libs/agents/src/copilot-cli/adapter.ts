@@ -15,6 +15,7 @@ import {
 } from '../generic/conventions.js';
 import { HOOK_ATTRIBUTES, lifecycleHooks } from '../lifecycle-hooks.js';
 import { codeIn, toolResult } from '../tools.js';
+import { connector } from './connect.js';
 
 const OPERATIONS = ['chat', 'execute_tool', 'invoke_agent'];
 
@@ -72,6 +73,7 @@ function report(record: TelemetryRecord, fields: Fields): Draft | Draft[] | unde
 
 export const copilotCli: Adapter = {
   id: 'copilot-cli',
+  connector,
   coverage: {
     title: 'Copilot CLI',
     version: '1.0.102',

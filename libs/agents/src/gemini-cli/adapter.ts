@@ -9,6 +9,7 @@ import type { Json } from '../json.js';
 import { lifecycleHooks } from '../lifecycle-hooks.js';
 import { tokenPoint } from '../points.js';
 import { toolResult } from '../tools.js';
+import { connector } from './connect.js';
 import { admitLog, FAMILY_ATTRIBUTES, hookOutcome, reportLog, tokenTypes, toolAction, withLines } from './family.js';
 
 const PREFIX = 'gemini_cli.';
@@ -55,6 +56,7 @@ function afterModel(payload: Json): HookEvent[] {
 
 export const geminiCli: Adapter = {
   id: 'gemini-cli',
+  connector,
   coverage: {
     title: 'Gemini CLI',
     version: '0.72.0',

@@ -5,6 +5,7 @@ import { toText, type Fields } from '../fields.js';
 import { durationOf } from '../generic/conventions.js';
 import { Json } from '../json.js';
 import { toolResult } from '../tools.js';
+import { connector } from './connect.js';
 import { readPlugin } from './plugin.js';
 
 const EXIT_CODE = `${DERIVED_PREFIX}exit_code`;
@@ -64,6 +65,7 @@ function report(span: TelemetryRecord, fields: Fields): Draft {
 
 export const opencode: Adapter = {
   id: 'opencode',
+  connector,
   coverage: {
     title: 'OpenCode',
     version: '1.19.5',

@@ -6,6 +6,7 @@ import { hookRecords, type HookEvent } from '../hook-record.js';
 import { toolDetails } from '../lifecycle-hooks.js';
 import { pluginMessages, type PluginMessage } from '../plugin-messages.js';
 import { codeIn, countDiff, toolResult } from '../tools.js';
+import { connector } from './connect.js';
 
 const API_REQUEST = 'pi.api_request';
 
@@ -113,6 +114,7 @@ function olderLog(fields: Fields): Draft {
 
 export const pi: Adapter = {
   id: 'pi',
+  connector,
   coverage: {
     title: 'pi',
     version: '1.11.0',

@@ -18,6 +18,7 @@ import { Json } from '../json.js';
 import { lifecycleHooks } from '../lifecycle-hooks.js';
 import { tokenPoint } from '../points.js';
 import { toolResult } from '../tools.js';
+import { connector } from './connect.js';
 
 const PREFIX = 'qwen-code.';
 const CONTEXT_LIMIT = `${DERIVED_PREFIX}context_limit`;
@@ -84,6 +85,7 @@ function refine(event: HookEvent, payload: Json): HookEvent[] {
 
 export const qwenCode: Adapter = {
   id: 'qwen-code',
+  connector,
   coverage: {
     title: 'Qwen Code',
     version: '0.24.4',

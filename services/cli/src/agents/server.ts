@@ -1,10 +1,9 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { readConfig } from '@fleetmeter/config';
+import { listenerUrl, readConfig } from '@fleetmeter/config';
 import { IngestClient, IngestError, readReceipts, type KeyInfo, type Receipt } from '@fleetmeter/connect';
 import { UserError } from '@fleetmeter/runtime';
 import { openApi, type ApiOptions } from '../api-command.js';
-import { localUrl } from '../client.js';
 
 export interface ServerOptions extends ApiOptions {
   ingestUrl?: string;
@@ -35,7 +34,7 @@ function checkedUrl(text: string): string {
 export function findServer(options: ServerOptions, receipts = readReceipts(ownFolder())): Server {
   const config = readConfig();
   const given = options.ingestUrl ?? config.FLEETMETER_INGEST_URL;
-  const url = checkedUrl(given ?? receipts[0]?.url ?? localUrl(config, config.FLEETMETER_HTTP_PORT));
+  const url = checkedUrl(given ?? receipts[0]?.url ?? listenerUrl(config, config.FLEETMETER_HTTP_PORT));
   const key = options.key?.trim() ?? config.FLEETMETER_INGEST_KEY;
   if (key !== undefined && !/^[\w.~+/=-]+$/.test(key)) throw new UserError('the key holds a character that no key has');
   const receipt = receipts.find((known) => known.url === url && (key === undefined || known.key === key));
@@ -68,7 +67,12 @@ export interface Credentials extends Labels {
 }
 
 /** The key at hand if it works and is bound to `labels`, and otherwise a new one. */
-export async function keyFor(server: Server, options: ServerOptions, name: string, labels: Labels): Promise<Credentials> {
+export async function keyFor(
+  server: Server,
+  options: ServerOptions,
+  name: string,
+  labels: Labels,
+): Promise<Credentials> {
   const { url, key, receipt } = server;
   if (key === undefined) return { key: await issueKey(options, name, labels), ...labels };
 

@@ -1,0 +1,51 @@
+// Fleetmeter's plugin for Cline. `fleetmeter connect cline --write` installs it.
+import { openHooks, pick, quietly, within } from './outbox.js';
+
+const COUNTS = 'inputTokens outputTokens cacheReadTokens cacheWriteTokens reasoningTokenCount totalCost cost';
+const SNAPSHOT = within('snapshot', 'conversationId runId iteration parentAgentId');
+const TOOL = [
+  ...within('toolCall', 'toolCallId toolName'),
+  ...within('toolCall.input', 'command commands path file_paths files.path'),
+];
+const MESSAGE = [
+  ...within('assistantMessage', 'id createdAt modelInfo.id modelInfo.provider'),
+  ...within('assistantMessage.metrics', COUNTS),
+];
+const RESULT = within('result', 'isError error error.message output.success output.error');
+
+/** For each hook, the fields that are sent, and those sent only with content logging on. */
+const HOOKS = {
+  beforeRun: [SNAPSHOT, ['prompt']],
+  afterModel: [[...SNAPSHOT, ...MESSAGE, 'requestId', 'finishReason']],
+  beforeTool: [[...SNAPSHOT, ...TOOL], ['toolCall.input']],
+  afterTool: [
+    [...SNAPSHOT, ...TOOL, ...RESULT, 'endedAt', 'durationMs'],
+    ['toolCall.input', 'result.output'],
+  ],
+  afterRun: [[...SNAPSHOT, 'result.status', ...within('result.usage', COUNTS)]],
+};
+
+const hooks = openHooks('cline');
+/** Only `setup` is told these. Its `workspaceInfo` is never read: it holds git remotes with their passwords. */
+let ctx;
+
+function promptOf({ snapshot }) {
+  const message = snapshot?.messages?.at(-1);
+  return message?.role === 'user' ? message.content?.find?.((part) => part.type === 'text')?.text : undefined;
+}
+
+const handler = (hook) =>
+  quietly(async (event) => {
+    hooks.add({ hook, payload: pick({ ...event, prompt: promptOf(event) }, ...HOOKS[hook]), ctx });
+    // Cline ends its plugins without notice, so the end of a run is the last chance.
+    if (hook === 'afterRun') await hooks.flush();
+  });
+
+export default {
+  name: 'fleetmeter',
+  manifest: { capabilities: ['hooks'] },
+  setup: quietly((_, context) => {
+    ctx = { ...pick(context, ['cwd']), ...pick(context.client, ['version']) };
+  }),
+  hooks: Object.fromEntries(Object.keys(HOOKS).map((hook) => [hook, handler(hook)])),
+};
