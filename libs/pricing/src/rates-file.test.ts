@@ -29,7 +29,11 @@ test.each([
   expect(() => read(`${HEADER}a,2026-01-01,1,2,\n${row}\n`)).toThrow(new RegExp(`In row 3: .*${cause}`));
 });
 
-test('a misspelt column is refused, and a row given twice counts once', () => {
+test('a column that bears on prices is refused unless known, any other is left out, and a row given twice counts once', () => {
   expect(() => read('model,start_date,input,output,cache_raed\n')).toThrow('"cache_raed" is not a known column');
+  for (const header of ['Currency', 'end_date', 'provder']) {
+    expect(() => read(`model,start_date,${header}\n`)).toThrow('is not a known column');
+  }
+  expect(read('model,start_date,discount,Remarks,Owner\n*,2026-01-01,5,new,finance')).toHaveLength(1);
   expect(read(HEADER + 'a,2026-01-01,1,2,\n'.repeat(2))).toHaveLength(1);
 });

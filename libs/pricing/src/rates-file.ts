@@ -21,11 +21,11 @@ const SHAPE = {
     cache_write: priced('cache write', 'cache write 5m', 'cache creation'),
     cache_write_1h: priced('cache write 1h'),
     discount_percent: ['discount'],
-    note: ['notes', 'comment', 'comments', 'description'],
   },
   required: ['model', 'start_date'],
-  // A misspelt price column would otherwise be left out in silence.
-  refuseOthers: true,
+  // A misspelt price, a currency or an end date would change what the row means.
+  refuse:
+    /cach|read|writ|put|reason|tok|pric|rate|cost|usd|[$€£%]|disc|prov|vendor|curr|unit|tier|\bend|until|valid|expir/i,
 } as const satisfies TableShape<string>;
 
 function check(rate: Rate): void {

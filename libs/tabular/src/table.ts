@@ -5,7 +5,8 @@ export interface TableShape<Column extends string> {
   columns: Record<Column, readonly string[]>;
   /** The header is the first row that has all of these. */
   required: readonly NoInfer<Column>[];
-  refuseOthers?: boolean;
+  /** Other columns are left out, but for those whose header matches this: ones that must not be in silence. */
+  refuse?: RegExp;
 }
 
 export interface Row<Column extends string> {
@@ -44,7 +45,7 @@ export function columnsUnder<Column extends string>(
   return headers.map((header) => {
     const column = find(header);
     if (column === undefined) {
-      if (!shape.refuseOthers || !header) return undefined;
+      if (!shape.refuse?.test(header)) return undefined;
       throw new UserError(`"${header}" is not a known column; they are ${namesOf(shape).join(', ')}`);
     }
     const other = taken.get(column);

@@ -17,6 +17,8 @@ const COLUMNS: Column<Rate>[] = [
 ];
 
 const ABOUT_HISTORY = 'Usage that is already stored keeps its cost until you run `fleetmeter reprice`.';
+const ABOUT_FIGURE =
+  'A cost that an agent reports still comes first. To charge by these rates, set cost_figure to computed.';
 
 export function addRateCommands(program: Command): void {
   const rates = program.command('rates').description("Manage a tenant's own prices, in dollars per million tokens");
@@ -31,9 +33,11 @@ export function addRateCommands(program: Command): void {
     .action(async (file: string, options: ApiOptions & { replace?: boolean }) => {
       const api = await openApi(options);
       const input = { query: { replace: options.replace }, body: await readInputFile(file) };
-      const answer = await api.tenantCall<{ rows: Rate[] }>('POST', '/rates', input);
+      const answer = await api.tenantCall<{ rows: Rate[]; cost_figure: string }>('POST', '/rates', input);
       api.printRows(answer, COLUMNS, '');
-      if (!options.json) console.log(`\nLoaded. ${ABOUT_HISTORY}`);
+      if (options.json) return;
+      console.log(`\nLoaded. ${ABOUT_HISTORY}`);
+      if (answer.cost_figure === 'reported') console.log(ABOUT_FIGURE);
     });
 
   tenantCommand(rates, 'clear', 'Remove all rates').action(async (options: ApiOptions) => {

@@ -21,7 +21,7 @@ const load = route({
   audit: 'rates.load',
   query: z.strictObject({ replace: z.stringbool().optional().describe('Remove the rates that are not in the file.') }),
   file: 'text/csv',
-  response: rowsOf(Rate),
+  response: rowsOf(Rate).extend({ cost_figure: z.string().describe("The tenant's setting.") }),
 });
 
 const clear = route({
@@ -47,7 +47,7 @@ export class RatesController {
     return change(async (tx) => {
       if (query.replace) await clearRates(tx, tenant.id);
       await addRates(tx, tenant.id, rows);
-      return { rows };
+      return { rows, cost_figure: tenant.settings.cost_figure };
     });
   }
 
