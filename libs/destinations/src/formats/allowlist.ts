@@ -109,9 +109,15 @@ export interface Alert {
   threshold: number;
   amount_usd: number;
   spent_usd: number;
+  message: string;
 }
 
-/** The alert schema. An alert's stored message stays in, since it may name the person or session. */
+function messageOf({ message, user_id, session_id }: Alert, consent: Consent): string {
+  const withheld = [consent.include_users ? null : user_id, consent.include_sessions ? null : session_id];
+  return withheld.reduce<string>((text, id) => (id ? text.replaceAll(id, '(withheld)') : text), message);
+}
+
+/** The alert schema. */
 export const allowAlert = (alert: Alert, consent: Consent): Alert => ({
   id: alert.id,
   created_at: alert.created_at,
@@ -125,4 +131,5 @@ export const allowAlert = (alert: Alert, consent: Consent): Alert => ({
   threshold: alert.threshold,
   amount_usd: alert.amount_usd,
   spent_usd: alert.spent_usd,
+  message: messageOf(alert, consent),
 });
