@@ -1,11 +1,12 @@
 import * as http2 from 'node:http2';
+import type { Socket } from 'node:net';
 import { listenerTls, type Config } from '@fleetmeter/config';
 import type { Signal } from '@fleetmeter/otlp';
 import { ENCODINGS, isCompressed } from './body.js';
 import { decodeProtobuf } from './decoders.js';
 import type { IngestEvents } from './events.js';
 import type { Intake } from './intake.js';
-import { connectionAge, graceMs, listen } from './listener.js';
+import { HANDSHAKE_TIMEOUT_MS, Listener } from './listener.js';
 import { printable, Refusal } from './refusal.js';
 
 const SIGNAL_OF = new Map<string | undefined, Signal>([
@@ -30,51 +31,48 @@ const ignore = () => undefined;
  * The three unary OTLP methods, straight on HTTP/2. A gRPC library hands over a message only once it has buffered and
  * inflated all of it, which leaves no way to bound the bytes in flight or to pause a sender.
  */
-export class GrpcListener {
-  private readonly server: http2.Http2Server | http2.Http2SecureServer;
-  /** For each connection, what tells it to go. */
-  private readonly retirements = new Set<() => void>();
+export class GrpcListener extends Listener {
+  protected readonly server: http2.Http2Server | http2.Http2SecureServer;
+  private readonly sessions = new Set<http2.ServerHttp2Session>();
 
   constructor(
-    private readonly config: Config,
+    config: Config,
     private readonly intake: Intake,
     private readonly events: IngestEvents,
   ) {
+    super(config, 'FLEETMETER_GRPC_PORT');
     const tls = listenerTls(config);
     this.server = tls
-      ? http2.createSecureServer({ settings: SETTINGS, ...tls, handshakeTimeout: 10_000 })
+      ? http2.createSecureServer({ settings: SETTINGS, ...tls, handshakeTimeout: HANDSHAKE_TIMEOUT_MS })
       : http2.createServer({ settings: SETTINGS });
+    this.server.on('connection', (socket: Socket) => this.limitLife(socket));
     this.server.on('session', (session: http2.ServerHttp2Session) => this.watch(session));
     this.server.on('stream', (stream: http2.ServerHttp2Stream, headers: http2.IncomingHttpHeaders) => {
       void this.serve(stream, headers);
     });
   }
 
-  listen(): Promise<void> {
-    return listen(this.server, this.config, 'FLEETMETER_GRPC_PORT');
+  override close(): Promise<void> {
+    for (const session of this.sessions) session.close();
+    return super.close();
   }
 
-  /** Stops listening, and resolves once every request that had begun is answered. */
-  async close(): Promise<void> {
-    const closed = new Promise((resolve) => this.server.close(resolve));
-    for (const retire of this.retirements) retire();
-    await closed;
-  }
-
-  /** A GOAWAY lets the calls in hand finish, and tells the client which ones never began and can go elsewhere. */
+  /** Closing sends a GOAWAY: the calls in hand finish, and the client learns which never began and can go elsewhere. */
   private watch(session: http2.ServerHttp2Session): void {
-    const retire = () => {
-      clearTimeout(timer);
-      timer = setTimeout(() => session.destroy(), graceMs(this.config));
-      session.close();
-    };
-    let timer = setTimeout(retire, this.server.listening ? connectionAge(this.config) : 0);
-    this.retirements.add(retire);
+    const ageing = setTimeout(() => session.close(), this.server.listening ? this.connectionAge() : 0);
+    this.sessions.add(session);
     session.on('error', ignore).on('close', () => {
-      clearTimeout(timer);
-      this.retirements.delete(retire);
+      clearTimeout(ageing);
+      this.sessions.delete(session);
     });
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
+  }
+
+  /** After a GOAWAY, Node waits for ever for the client to hang up. */
+  private limitLife(socket: Socket): void {
+    const lifeMs = this.config.FLEETMETER_INGEST_CONNECTION_AGE_MS + this.longestRequestMs();
+    const timer = setTimeout(() => socket.destroy(), lifeMs);
+    socket.on('close', () => clearTimeout(timer));
   }
 
   private async serve(stream: http2.ServerHttp2Stream, headers: http2.IncomingHttpHeaders): Promise<void> {

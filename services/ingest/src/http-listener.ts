@@ -5,55 +5,43 @@ import { listenerTls, type Config } from '@fleetmeter/config';
 import { isProtobuf } from './decoders.js';
 import type { IngestEvents } from './events.js';
 import { HOOKS, type FindRoute, type Route } from './http-routes.js';
-import { connectionAge, graceMs, listen } from './listener.js';
+import { HANDSHAKE_TIMEOUT_MS, Listener } from './listener.js';
 import { printable, Refusal } from './refusal.js';
 
 const JSON_TYPE = 'application/json';
 const PROTOBUF_TYPE = 'application/x-protobuf';
-const HEADERS_TIMEOUT_MS = 10_000;
 /** Above the 60 s of common load balancers, so that it is they who close an idle connection. */
 const KEEP_ALIVE_MS = 75_000;
 
 /** OTLP over HTTP, hooks, archive lines and the key check. On Node's own server, as every body is read as plain bytes. */
-export class HttpListener {
-  private readonly server: http.Server;
+export class HttpListener extends Listener {
+  protected readonly server: http.Server;
   private readonly retireAt = new WeakMap<Socket, number>();
   private draining = false;
 
   constructor(
-    private readonly config: Config,
+    config: Config,
     private readonly findRoute: FindRoute,
     private readonly events: IngestEvents,
   ) {
-    const requestTimeout = graceMs(config);
+    super(config, 'FLEETMETER_HTTP_PORT');
+    const requestTimeout = this.longestRequestMs();
     const options = {
       requestTimeout,
-      headersTimeout: Math.min(HEADERS_TIMEOUT_MS, requestTimeout),
+      headersTimeout: Math.min(HANDSHAKE_TIMEOUT_MS, requestTimeout),
       keepAliveTimeout: KEEP_ALIVE_MS,
       connectionsCheckingInterval: 2000,
     };
     const tls = listenerTls(config);
     this.server = tls
-      ? https.createServer({ ...options, ...tls, handshakeTimeout: HEADERS_TIMEOUT_MS })
+      ? https.createServer({ ...options, ...tls, handshakeTimeout: HANDSHAKE_TIMEOUT_MS })
       : http.createServer(options);
     this.server.on('request', (request, response) => void this.serve(request, response));
-  }
-
-  listen(): Promise<void> {
-    return listen(this.server, this.config, 'FLEETMETER_HTTP_PORT');
   }
 
   /** From now on each answer ends its connection. Unlike closing an idle one, that cannot cross a request. */
   drain(): void {
     this.draining = true;
-  }
-
-  /** Stops listening, and resolves once every request that had begun is answered. */
-  async close(): Promise<void> {
-    this.drain();
-    const cutOff = setTimeout(() => this.server.closeAllConnections(), graceMs(this.config));
-    await new Promise((resolve) => this.server.close(resolve));
-    clearTimeout(cutOff);
   }
 
   private async serve(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
@@ -78,7 +66,6 @@ export class HttpListener {
     // Closing on a sender that is still writing would reset the connection before it has read the answer.
     const isStillSending = !request.complete && status !== 408;
     if (status === 408 || (this.isRetired(request.socket) && !isStillSending)) headers.connection = 'close';
-    else if (isStillSending) request.once('end', () => this.closeIfStopped());
     headers['content-length'] = Buffer.byteLength(body);
     response.writeHead(status, headers).end(body);
   }
@@ -97,11 +84,7 @@ export class HttpListener {
 
   private isRetired(socket: Socket): boolean {
     const retireAt = this.retireAt.get(socket);
-    if (retireAt === undefined) this.retireAt.set(socket, performance.now() + connectionAge(this.config));
+    if (retireAt === undefined) this.retireAt.set(socket, performance.now() + this.connectionAge());
     return this.draining || (retireAt !== undefined && performance.now() > retireAt);
-  }
-
-  private closeIfStopped(): void {
-    if (!this.server.listening) this.server.closeIdleConnections();
   }
 }

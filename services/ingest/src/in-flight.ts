@@ -51,8 +51,11 @@ export class InFlight {
     };
   }
 
-  private hasRoom({ share }: Holder, bytes: number): boolean {
-    return this.bytes + bytes <= this.limit && share.bytes + bytes <= this.limit * TENANT_SHARE;
+  /** The request that passed the limit takes no room from other tenants. */
+  private hasRoom(holder: Holder, bytes: number): boolean {
+    const { share } = holder;
+    const excused = this.overdrawn && this.overdrawn !== holder ? this.overdrawn.bytes : 0;
+    return this.bytes - excused + bytes <= this.limit && share.bytes + bytes <= this.limit * TENANT_SHARE;
   }
 
   private take(holder: Holder, bytes: number): boolean {

@@ -14,6 +14,8 @@ import { Undecodable } from './undecodable.js';
 
 /** Without Kafka there is one process, and no other for clients to turn to. */
 const DRAIN_WITH_KAFKA_MS = 5000;
+/** How long clients get to read the last answers and hang up. */
+const HANG_UP_MS = 2000;
 
 @Injectable()
 export class IngestService implements OnApplicationBootstrap, OnApplicationShutdown {
@@ -60,8 +62,13 @@ export class IngestService implements OnApplicationBootstrap, OnApplicationShutd
   }
 
   private async close(): Promise<void> {
-    await Promise.all([this.http.close(), this.grpc.close()]);
-    await this.intake.idle();
+    const listeners = [this.http, this.grpc];
+    const closed = Promise.all(listeners.map((listener) => listener.close()));
+    do {
+      await this.intake.idle();
+      await Promise.race([closed, sleep(HANG_UP_MS, undefined, { ref: false })]);
+    } while (this.intake.isBusy());
+    for (const listener of listeners) listener.cutConnections();
     await Promise.all([this.keys.stop(), this.diagnostics.stop()]);
   }
 }

@@ -103,9 +103,13 @@ export class Intake {
     return key;
   }
 
+  isBusy(): boolean {
+    return this.inHand > 0;
+  }
+
   /** Resolves once no request is in hand, those whose sender has gone included. */
   idle(): Promise<void> {
-    return new Promise((resolve) => (this.inHand === 0 ? resolve() : (this.onIdle = resolve)));
+    return new Promise((resolve) => (this.isBusy() ? (this.onIdle = resolve) : resolve()));
   }
 
   /** Apart from `accept`, so that only the sealed messages stay in memory while a request is held. */

@@ -1,22 +1,45 @@
 import { once } from 'node:events';
-import type { Server } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import type { Config } from '@fleetmeter/config';
 import { messageOf, UserError } from '@fleetmeter/runtime';
 
-export async function listen(
-  server: Server,
-  config: Config,
-  setting: 'FLEETMETER_GRPC_PORT' | 'FLEETMETER_HTTP_PORT',
-): Promise<void> {
-  await once(server.listen(config[setting], config.FLEETMETER_HOST), 'listening').catch((error: unknown) => {
-    throw new UserError(`ingest cannot use port ${config[setting]} (${messageOf(error)}); free it, or set ${setting}`);
-  });
+export const HANDSHAKE_TIMEOUT_MS = 10_000;
+
+/** What the two transports share: a port, and the life of its connections. */
+export abstract class Listener {
+  private readonly sockets = new Set<Socket>();
+  protected abstract readonly server: Server;
+
+  constructor(
+    protected readonly config: Config,
+    private readonly port: 'FLEETMETER_GRPC_PORT' | 'FLEETMETER_HTTP_PORT',
+  ) {}
+
+  async listen(): Promise<void> {
+    const { config, port, server, sockets } = this;
+    server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
+    await once(server.listen(config[port], config.FLEETMETER_HOST), 'listening').catch((error: unknown) => {
+      throw new UserError(`ingest cannot use port ${config[port]} (${messageOf(error)}); free it, or set ${port}`);
+    });
+  }
+
+  /** Stops listening and asks clients to go. Resolves once all have. */
+  async close(): Promise<void> {
+    await new Promise((resolve) => this.server.close(resolve));
+  }
+
+  /** For clients that never hang up, such as a laptop that went to sleep. */
+  cutConnections(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** Spread, so that clients that came together do not all come back together. */
+  protected connectionAge(): number {
+    return Math.round(this.config.FLEETMETER_INGEST_CONNECTION_AGE_MS * (0.8 + Math.random() * 0.2));
+  }
+
+  /** The longest that a request can take within the limits. */
+  protected longestRequestMs(): number {
+    return this.config.FLEETMETER_INGEST_BODY_TIMEOUT_MS + 2 * this.config.FLEETMETER_INGEST_HOLD_MS;
+  }
 }
-
-/** Spread, so that clients that came together do not all come back together. */
-export const connectionAge = (config: Config): number =>
-  Math.round(config.FLEETMETER_INGEST_CONNECTION_AGE_MS * (0.9 + Math.random() * 0.2));
-
-/** The longest that a request can honestly take. A connection that outstays it once told to go is cut. */
-export const graceMs = (config: Config): number =>
-  config.FLEETMETER_INGEST_BODY_TIMEOUT_MS + 2 * config.FLEETMETER_INGEST_HOLD_MS;

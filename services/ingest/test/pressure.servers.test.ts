@@ -149,3 +149,19 @@ test('a rolling restart refuses nothing from clients that never retry', async ()
   expect(outcomes.filter((ok) => !ok)).toEqual([]);
   expect(replicas.flatMap(({ messages }) => messages)).toHaveLength(outcomes.length);
 });
+
+test('clients that never hang up do not hold up a stop', async () => {
+  const ingest = await startIngest({ FLEETMETER_INGEST_BODY_TIMEOUT_MS: '600000' });
+  const openings = [
+    [ingest.httpPort, 'POST /v1/lo'],
+    [ingest.grpcPort, 'PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n'],
+  ];
+  for (const [port, opening] of openings) {
+    const socket = connect({ port, host: '127.0.0.1', allowHalfOpen: true }).on('error', () => undefined);
+    onTestFinished(() => void socket.destroy());
+    await new Promise((resolve) => socket.write(opening, resolve));
+  }
+  await ingest.post('/v1/logs', '');
+  await ingest.service.stop();
+  await expect(ingest.post('/v1/logs', '')).rejects.toThrow();
+});

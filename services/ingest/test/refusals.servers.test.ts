@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +11,7 @@ import { openUndecodable } from '@fleetmeter/envelope';
 import { encodeLogs, LIMITS } from '@fleetmeter/otlp';
 import { status as GRPC } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
-import { grpcClient, keyring, logs, statusOf, useIngest } from './harness.js';
+import { grpcClient, keyring, logs, LOGS_METHOD, statusOf, useIngest } from './harness.js';
 
 const { startIngest, store } = useIngest();
 
@@ -112,6 +114,32 @@ test('a sender that stalls is told of the limit and cut off, and one that leaves
   connect(ingest.httpPort, '127.0.0.1').end(head).resume();
   const left = () => ingest.telemetry.metric('fleetmeter_ingest_requests_total', { outcome: 'disconnected' });
   await expect.poll(left, { timeout: 10_000 }).toBe(1);
+  expect(await ingest.inFlight()).toBe(0);
+});
+
+test('a gRPC call that stalls, lies about its length or is not gRPC is told so', async () => {
+  const ingest = await startIngest({ FLEETMETER_INGEST_BODY_TIMEOUT_MS: '1000' });
+  const session = connectHttp2(`http://${ingest.grpcAddress}`);
+  onTestFinished(() => session.destroy());
+  const answerTo = async (method, type = 'application/grpc') => {
+    const headers = {
+      ':method': 'POST',
+      ':path': LOGS_METHOD,
+      authorization: `Bearer ${ingest.key}`,
+      'content-type': type,
+    };
+    const stream = session.request(headers);
+    stream[method](Buffer.from([0, 0, 0, 0, 9, 1]));
+    const [answer] = await once(stream, 'response');
+    return [answer[':status'], Number(answer['grpc-status']), answer['grpc-message']];
+  };
+  expect(await answerTo('write')).toEqual([200, GRPC.DEADLINE_EXCEEDED, expect.stringContaining('limit of 1000 ms')]);
+  expect(await answerTo('end')).toEqual([200, GRPC.INVALID_ARGUMENT, expect.stringContaining('one whole message')]);
+  expect(await answerTo('end', 'application/json')).toEqual([
+    415,
+    GRPC.INVALID_ARGUMENT,
+    expect.stringContaining('application/grpc'),
+  ]);
   expect(await ingest.inFlight()).toBe(0);
 });
 
