@@ -1,0 +1,32 @@
+import { readFileSync } from 'node:fs';
+import { openApiDocument, openApiPath, ROUTES, WHO_MAY } from '@fleetmeter/console';
+import { packagePath } from '@fleetmeter/runtime';
+import { TenantSettings } from '@fleetmeter/tenancy';
+
+const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
+
+/** The page as it is, with new rows in the table that has these headings. */
+function withTable(page: string, headings: string[], rows: string[][]): string {
+  const [before = '', after] = readFileSync(packagePath(page), 'utf8').split(`${row(headings)}\n`);
+  if (after === undefined) throw new Error(`${page} has no table headed ${headings.join(', ')}`);
+  const table = [row(headings), `|${'---|'.repeat(headings.length)}`, ...rows.map(row)];
+  return `${before}${table.join('\n')}\n${after.replace(/^(\|.*\n)+/, '')}`;
+}
+
+const calls = ROUTES.toSorted((a, b) => a.path.localeCompare(b.path, 'en')).map((spec) => [
+  `\`${spec.method} ${openApiPath(spec).replace('/api/tenants/{tenant}/', '…/')}\``,
+  WHO_MAY[spec.access],
+  spec.summary,
+]);
+
+const settings = Object.entries(TenantSettings.shape).map(([name, setting]) => [
+  `\`${name}\``,
+  `\`${JSON.stringify(setting.parse(undefined)).replaceAll('"', '').replaceAll(',', ', ')}\``,
+  setting.description ?? '',
+]);
+
+export const files = () => ({
+  'docs/openapi.json': `${JSON.stringify(openApiDocument(ROUTES), null, 2)}\n`,
+  'docs/api.md': withTable('docs/api.md', ['Call', 'Least permission', 'What it does'], calls),
+  'docs/tenants.md': withTable('docs/tenants.md', ['Setting', 'Default', 'Meaning'], settings),
+});
