@@ -1,16 +1,18 @@
-import { migrate } from '@fleetmeter/database';
+import { migrate, openPostgres } from '@fleetmeter/database';
 import { Keyring } from '@fleetmeter/secrets';
-import { insertMarkedRows, openTestStore, tenantTables, withClient } from '@fleetmeter/testing';
+import { createTestDatabase, insertMarkedRows, startPostgres, tenantTables, withClient } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { closeSqlLogin, createTenant, openSqlLogin } from './index.js';
 
 const DENIED = { code: '42501' };
 
-describe("a tenant's SQL login", () => {
-  let store, admin, acme, globex, url, relations;
+const VERSIONS = process.env.FLEETMETER_TEST_POSTGRES_VERSIONS?.split(',') ?? ['as installed'];
+
+describe.each(VERSIONS)("a tenant's SQL login on Postgres %s", (version) => {
+  let postgres, ownerUrl, store, admin, acme, globex, url, relations;
 
   const newTenant = (name) => admin.transaction((tx) => createTenant(tx, new Keyring('k'.repeat(32)), name));
-  const urlOf = ({ user, password }) => Object.assign(new URL(store.url), { username: user, password }).href;
+  const urlOf = ({ user, password }) => Object.assign(new URL(ownerUrl), { username: user, password }).href;
   const asAcme = (work) => withClient(url, work);
   const connects = (to) => withClient(to, async () => true).catch(() => false);
   const outcome = (client, text) =>
@@ -20,7 +22,11 @@ describe("a tenant's SQL login", () => {
     );
 
   beforeAll(async () => {
-    store = await openTestStore('postgres');
+    // A server of its own, since the shared one may not ask for passwords.
+    postgres = await startPostgres({ version: Number(version) || undefined, settings: { fsync: 'off' } });
+    ownerUrl = (await createTestDatabase(postgres.url)).url;
+    store = openPostgres(ownerUrl);
+    await migrate(store);
     admin = store.asService('console');
     [acme, globex] = [await newTenant('acme'), await newTenant('globex')];
     await insertMarkedRows(store.owner, acme.id, 'of-acme');
@@ -39,7 +45,7 @@ describe("a tenant's SQL login", () => {
       [acme.roleName],
     );
   });
-  afterAll(() => store.close());
+  afterAll(() => store.close().then(postgres.close));
 
   /** Everything that a session can read of any table, partition or view, as one text. */
   async function everything(client) {

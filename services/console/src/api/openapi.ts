@@ -20,6 +20,8 @@ function jsonSchema(schema: z.ZodType, io: 'input' | 'output') {
       if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      // Most tools' regular expressions lack Unicode properties.
+      if (jsonSchema.pattern?.includes('\\p{')) delete jsonSchema.pattern;
       // Answers may gain fields.
       if (io === 'output' && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
     },
