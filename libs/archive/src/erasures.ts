@@ -1,9 +1,19 @@
-import { SESSION_KEYS, USER_ATTRIBUTE } from '@fleetmeter/agents';
+import { SESSION_KEYS, USER_ATTRIBUTE, USER_KEYS } from '@fleetmeter/agents';
 import type { Sql } from '@fleetmeter/database';
 import { erasureDigest } from '@fleetmeter/events';
 
 /** A message of OTLP/JSON, as far as erasing looks into it. */
-type Message = Record<string, unknown> & { attributes?: { key: string; value?: { stringValue?: string } }[] };
+type Message = Record<string, unknown> & { attributes?: Attribute[] };
+
+interface Attribute {
+  key: string;
+  value?: { stringValue?: string; intValue?: string };
+}
+
+const KIND_OF_KEY = new Map<string, 'user' | 'session'>([
+  ...[USER_ATTRIBUTE, ...USER_KEYS].map((key) => [key, 'user'] as const),
+  ...SESSION_KEYS.map((key) => [key, 'session'] as const),
+]);
 
 /** The lists on the way from a request to its records, level by level. */
 const RESOURCES = ['resourceLogs', 'resourceSpans', 'resourceMetrics'];
@@ -24,7 +34,9 @@ export class Erasures {
     if (this.digests.size === 0) return true;
     return keep(request, RESOURCES, (group) => {
       const resource = (group.resource ?? {}) as Message;
-      const isKept = (record: Message) => !this.covers(record, resource);
+      const inherited = resource.attributes?.filter(this.isErased) ?? [];
+      const isKept = ({ attributes = [] }: Message) =>
+        !attributes.some(this.isErased) && inherited.every(({ key }) => attributes.some((own) => own.key === key));
       const keepsPoints = (metric: Message) =>
         METRIC_DATA.some((data) => metric[data] && keep(metric[data] as Message, RECORDS, isKept));
       const isLeft = keep(
@@ -32,24 +44,18 @@ export class Erasures {
         SCOPES,
         (scope) => keep(scope, RECORDS, isKept) || keep(scope, ['metrics'], keepsPoints),
       );
-      // Others' records may outlast the person that their resource names.
-      resource.attributes &&= resource.attributes.filter(({ value }) => !this.has('user', value?.stringValue));
+      // Records that name another person or session outlast the one that their resource names.
+      resource.attributes &&= resource.attributes.filter((attribute) => !inherited.includes(attribute));
       return isLeft;
     });
   }
 
-  private covers(record: Message, resource: Message): boolean {
-    const valueOf = (key: string) => textIn(record, key) ?? textIn(resource, key);
-    return this.has('user', valueOf(USER_ATTRIBUTE)) || SESSION_KEYS.some((key) => this.has('session', valueOf(key)));
-  }
-
-  private has(kind: 'user' | 'session', id: string | undefined): boolean {
-    return id !== undefined && this.digests.has(erasureDigest(kind, id));
-  }
+  private readonly isErased = ({ key, value }: Attribute): boolean => {
+    const kind = KIND_OF_KEY.get(key);
+    const id = value?.stringValue?.trim() ?? value?.intValue;
+    return kind !== undefined && id !== undefined && this.digests.has(erasureDigest(kind, id));
+  };
 }
-
-const textIn = ({ attributes }: Message, key: string) =>
-  attributes?.findLast((attribute) => attribute.key === key && attribute.value?.stringValue)?.value?.stringValue;
 
 /** Filters whichever of the lists the message has, and says whether any item is left. */
 function keep(message: Message, lists: string[], isKept: (item: Message) => boolean): boolean {

@@ -1,7 +1,7 @@
 import { AGENT_ATTRIBUTE, PROJECT_ATTRIBUTE, USER_ATTRIBUTE, WORKING_DIRECTORY_KEYS } from '@fleetmeter/agents';
 import { writeAttribute, type Attributes, type Value, type Writer } from '@fleetmeter/otlp';
 import type { AttributeList } from './attribute-list.js';
-import { CONTENT_TRUNCATED, FIELD_TRUNCATED, PROJECT_LABEL, PROJECT_SOURCES, TEAM_LABEL } from './declarations.js';
+import { CONTENT_TRUNCATED, FIELD_TRUNCATED, PROJECT_LABEL, TEAM_LABEL } from './declarations.js';
 import { OTHER } from './label-values.js';
 import { isMarker, markerFor } from './marker.js';
 import type { Pass } from './pass.js';
@@ -20,7 +20,6 @@ export interface Attribution {
 
 const UNATTRIBUTED: Attribution = { user: '', userRank: NO_RANK, project: '', projectRank: NO_RANK };
 const BOUND_RANK = -1;
-const DERIVED_PROJECT_RANK = PROJECT_SOURCES.indexOf(PROJECT_ATTRIBUTE);
 
 /** Writes what may stay of the attributes of one resource, and then of each of its records. */
 export class AttributeFilter {
@@ -57,9 +56,7 @@ export class AttributeFilter {
     for (let index = 0; index < attributes.length; index++) {
       const rule = this.policy.ruleFor(attributes.keyOf(index));
       if (rule.treatment === 'derived' && !this.isOurs) continue;
-      if (rule.userRank !== NO_RANK || rule.projectRank !== NO_RANK || (rule.namesSession && !this.session)) {
-        this.learn(rule, attributes.valueOf(index));
-      }
+      if (this.mayLearnFrom(rule)) this.learn(rule, attributes.valueOf(index));
       if (rule.treatment === 'undeclared') {
         this.pass.tally.addUndeclared(rule);
       } else if (rule.treatment === 'plain' && attributes.isCopyable(index) && !this.isOverridden(rule.key)) {
@@ -126,14 +123,18 @@ export class AttributeFilter {
   /** The key's team stands on the resource, and these three are written once they are settled. */
   private isOverridden(key: string): boolean {
     if (key === TEAM_LABEL) return this.pass.sender.team !== null;
-    return this.isOurs && (key === AGENT_ATTRIBUTE || key === USER_ATTRIBUTE || key === PROJECT_ATTRIBUTE);
+    return key === AGENT_ATTRIBUTE || key === USER_ATTRIBUTE || key === PROJECT_ATTRIBUTE;
+  }
+
+  private mayLearnFrom({ userRank, projectRank, namesSession }: Rule): boolean {
+    return userRank !== NO_RANK || projectRank !== NO_RANK || (namesSession && !this.session);
   }
 
   private learn({ key, userRank, projectRank, namesSession }: Rule, value: Value): void {
     const { scrubber } = this.pass;
     const text = textOf(value);
     if (namesSession) {
-      if (typeof value === 'string') this.session = scrubber.name(text);
+      if (typeof value === 'string') this.session = scrubber.id(text);
     } else if (userRank !== NO_RANK) {
       if (userRank < this.found.userRank) this.offerUser(this.pseudonymOf(text), userRank);
     } else if (projectRank < this.found.projectRank) {
@@ -151,7 +152,7 @@ export class AttributeFilter {
   }
 
   private offerProject(project: string, rank: number): void {
-    if (project === '' || rank >= this.found.projectRank) return;
+    if (project === '') return;
     this.found.project = this.bounded(PROJECT_LABEL, project);
     this.found.projectRank = rank;
   }
@@ -160,12 +161,11 @@ export class AttributeFilter {
     const { scrubber } = this.pass;
     for (const key in derived) {
       const value = derived[key] ?? null;
-      if (key === PROJECT_ATTRIBUTE) {
-        this.offerProject(scrubber.name(textOf(value)), DERIVED_PROJECT_RANK);
-      } else if (this.policy.ruleFor(key).treatment === 'derived') {
-        const kept = scrubber.plain(value);
-        if (kept !== undefined) writeAttribute(this.writer, tag, key, kept);
-      }
+      const rule = this.policy.ruleFor(key);
+      if (rule.treatment !== 'derived') continue;
+      if (this.mayLearnFrom(rule)) this.learn(rule, value);
+      const kept = this.isOverridden(key) ? undefined : scrubber.plain(value);
+      if (kept !== undefined) writeAttribute(this.writer, tag, key, kept);
     }
   }
 

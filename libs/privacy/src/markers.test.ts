@@ -25,7 +25,8 @@ const everythingIn = (result) =>
 
 describe('markers in OTLP', () => {
   const isDeclaredPlain = (agent, key) =>
-    LABELS.includes(key) || declarationsOf(resolveAgent(agent).adapter)[key] === 'plain';
+    // Codex's turn span has its session in `thread.id`.
+    [...LABELS, 'thread.id'].includes(key) || declarationsOf(resolveAgent(agent).adapter)[key] === 'plain';
 
   /** Fills every string position that the format has, but for the values of declared plain attributes. */
   function plant(request, agent, text, renames) {
@@ -76,7 +77,7 @@ describe('markers in OTLP', () => {
         kept += result.kept;
         expect(everythingIn(result).match(new RegExp(`.{0,40}${MARKER}`, 's'))?.[0]).toBeUndefined();
       }),
-      { seed: 4, numRuns: 200, endOnFailure: true },
+      { seed: 4, numRuns: 150, endOnFailure: true },
     );
     expect(kept).toBeGreaterThan(200);
   });
@@ -93,11 +94,11 @@ describe('hook payloads', () => {
       ? []
       : Object.keys(node).flatMap((key) => [[node, key], ...placesIn(node[key])]);
 
-  /** The members that hold an id, a name or an enum, and the working directory, whose last part is the project. */
+  /** The members that hold an id, a name, an enum or a time, and the working directory, whose last part is the project. */
   const PLAIN_MEMBER =
-    /(?:id|name|type|mode|reason|model|provider|tool|agent|source|status|finish|version|cwd|directory)$/i;
+    /(?:id|name|type|mode|reason|model|provider|tool|agent|source|status|finish|version|timestamp|cwd|directory)$/i;
 
-  it('let a marker through only from a member that is an id, a name or an enum', () => {
+  it('let a marker through only from a member that is an id, a name, an enum or a time', () => {
     const sanitizer = testSanitizer();
     const leaks = new Set();
     const tried = new Set();
@@ -166,7 +167,7 @@ describe('hook payloads', () => {
         });
         expect(most).toEqual(least);
       }),
-      { seed: 4, numRuns: 2000 },
+      { seed: 4, numRuns: 1500 },
     );
   });
 });

@@ -7,12 +7,14 @@ import { cut, namesSecret, REDACTED, scrub } from './scrub.js';
 export const MAX_TEXT_LENGTH = 4096;
 const MAX_NAME_LENGTH = 200;
 const MAX_CACHED_LENGTH = 256;
-const CACHE_BYTES = 1 << 20;
+/** Every tenant has caches of its own, so they are small. */
+const NAME_CACHE_BYTES = 64 * 1024;
+const PSEUDONYM_CACHE_BYTES = 512 * 1024;
 const ENTRY_BYTES = 100;
 
-function cached(compute: (text: string) => string): (text: string) => string {
+function cached(maxSize: number, compute: (text: string) => string): (text: string) => string {
   const cache = new LRUCache<string, string>({
-    maxSize: CACHE_BYTES,
+    maxSize,
     sizeCalculation: (result, text) => ENTRY_BYTES + result.length + text.length,
   });
   return (text) => {
@@ -28,9 +30,9 @@ export class Scrubber {
   readonly pseudonym: (identity: string) => string;
   readonly hash: Hasher;
   /** For what repeats from record to record: an event's name, an agent, a label. */
-  readonly name = cached((text) => cut(scrub(text, this.pseudonym), MAX_NAME_LENGTH));
+  readonly name = cached(NAME_CACHE_BYTES, (text) => this.id(text));
   /** The project that a working directory stands for; empty for a home directory or a root. */
-  readonly projectOf = cached((directory) => {
+  readonly projectOf = cached(NAME_CACHE_BYTES, (directory) => {
     const last = scrub(directory, this.pseudonym).split(/[\\/]/).findLast(Boolean)?.trim() ?? '';
     return /~(?: |$)|^\.{1,2}$|^[A-Za-z]:$/.test(last) ? '' : cut(last, MAX_NAME_LENGTH);
   });
@@ -41,8 +43,13 @@ export class Scrubber {
     hashing: Hashing,
     private readonly hashesIdentities: boolean,
   ) {
-    this.pseudonym = cached(pseudonymizer(hashing));
+    this.pseudonym = cached(PSEUDONYM_CACHE_BYTES, pseudonymizer(hashing));
     this.hash = keyedHasher(hashing);
+  }
+
+  /** As `name`, for what does not repeat. */
+  id(text: string): string {
+    return cut(scrub(text, this.pseudonym), MAX_NAME_LENGTH);
   }
 
   text(text: string): string {
