@@ -1,11 +1,10 @@
 export { Dispatcher } from './delivery/dispatcher.js';
 export { spoolMessages } from './delivery/intake.js';
 export { ExportReporter } from './delivery/reporter.js';
-export { EVENT_FIELDS, LISTED_FIELDS, TOKEN_USAGE } from './formats/allowlist.js';
 export { PROMETHEUS_CONTENT_TYPE, prometheusText } from './formats/gauges.js';
 export * from './guards/guards.js';
 export * from './manage.js';
 export * from './spec.js';
 export * from './status.js';
 export { resealDestinations } from './stored.js';
-export * from './totals.js';
+export { readTotals } from './totals.js';

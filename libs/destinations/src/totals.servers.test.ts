@@ -1,7 +1,7 @@
 import { ENGINES, openTestStore, seedTenant, seedUsage } from '@fleetmeter/testing';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { readTotals } from './totals.js';
+import { compactUnsettledDays, readTotals } from './totals.js';
 
 const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
 
@@ -57,6 +57,17 @@ describe.each(ENGINES)('totals on %s', (engine) => {
     await asExport(tenant);
     await store.owner.query('DELETE FROM fm.usage_daily WHERE tenant_id = $1', [tenant.id]);
     expect(await asExport(tenant)).toMatchObject([{ model: 'm', tokens_input: 0, cost_usd: 0 }]);
+  });
+
+  test('changes to a past day that nobody reads leave one note', async () => {
+    const tenant = await seedTenant(store);
+    await seedUsage(store, tenant.id, [{ time: daysAgo(20), model: 'm' }]);
+    await asExport(tenant);
+    const change = 'UPDATE fm.usage_daily SET input_tokens = input_tokens + 1 WHERE tenant_id = $1';
+    for (let times = 0; times < 3; times++) await store.owner.query(change, [tenant.id]);
+    await compactUnsettledDays(store.asService('export'));
+    expect(await store.asTenant(tenant).query('SELECT FROM fm.unsettled_days')).toHaveLength(1);
+    expect(await asExport(tenant)).toMatchObject([{ tokens_input: 3 }]);
   });
 
   test('follow changes to any day, however old, whether or not it was settled since', async () => {

@@ -1,4 +1,4 @@
-import type { Sql } from '@fleetmeter/database';
+import type { Database, Sql } from '@fleetmeter/database';
 import { TOKEN_USAGE, type Total, type TotalLabels, type TotalNumber } from './formats/allowlist.js';
 
 const OVERFLOW = 'overflow';
@@ -62,4 +62,24 @@ export async function readTotals(tenantId: number, { service, reader, maxSeries 
   const totals = [...series].map((key) => rows.get(key) ?? totalOf(JSON.parse(key) as string[], []));
   const overflow = [...rows].filter(([key]) => !series.has(key)).map(([, row]) => row);
   return overflow.length > 0 ? [...totals, totalOf([], overflow)] : totals;
+}
+
+/** Changes to past days are noted whether or not anyone reads the totals. One note a day is enough. */
+export function compactUnsettledDays(database: Database): Promise<void> {
+  return database.transaction(async (tx) => {
+    // The lock of fm.settle_usage, which may otherwise have used up the one note that is kept.
+    const locked = await tx.query<{ tenant_id: number }>(
+      `WITH noisy AS MATERIALIZED (SELECT tenant_id FROM fm.unsettled_days GROUP BY 1 HAVING count(*) > count(DISTINCT day))
+       SELECT tenant_id FROM noisy WHERE pg_try_advisory_xact_lock(hashtext('fleetmeter settle'), tenant_id)`,
+    );
+    if (locked.length === 0) return;
+    await tx.query(
+      `DELETE FROM fm.unsettled_days WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM (
+           SELECT ctid, row_number() OVER (PARTITION BY tenant_id, day) AS copy
+           FROM fm.unsettled_days WHERE tenant_id = ANY ($1::integer[])
+         ) AS notes WHERE copy > 1))`,
+      [locked.map(({ tenant_id }) => tenant_id)],
+    );
+  });
 }

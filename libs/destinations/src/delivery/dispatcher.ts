@@ -3,6 +3,7 @@ import type { Database } from '@fleetmeter/database';
 import { periodic, type Logger, type Periodic } from '@fleetmeter/runtime';
 import { keyringFor } from '@fleetmeter/secrets';
 import { guardsFor, type Guards } from '../guards/guards.js';
+import { compactUnsettledDays } from '../totals.js';
 import { Courier } from './courier.js';
 import { Leases, type Lane } from './lanes.js';
 import type { ExportReporter } from './reporter.js';
@@ -51,6 +52,7 @@ export class Dispatcher {
       ),
       periodic('removing stale textfiles', SWEEP_MS, log, () => sweepTextfiles(database, guards)),
       periodic('trimming backlogs', TRIM_MS, log, () => trimBacklogs(database, limits, reporter)),
+      periodic('compacting notes of changed days', TRIM_MS, log, () => compactUnsettledDays(database)),
     ];
   }
 

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { decodeRecords, jsonToProtobuf } from '@fleetmeter/otlp';
 import { packagePath } from '@fleetmeter/runtime';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { allowAlert, allowEvent, EVENT_FIELDS, TOKEN_USAGE } from './allowlist.js';
 import { prometheusText } from './gauges.js';
@@ -54,6 +55,17 @@ describe('events', () => {
     const source = readFileSync(packagePath('libs/events/src/change.ts'), 'utf8');
     const fields = [...source.matchAll(/^ {2}(\w+)\??:/gm)].map(([, field]) => field);
     expect(fields.sort()).toEqual([...Object.keys(EVENT_FIELDS), 'time'].sort());
+  });
+
+  test('can always be encoded, so that none blocks a backlog', () => {
+    const odd = fc.constantFrom('\ud800', '\0', 1e300, -1, 0.5, 2 ** 53 - 1, { '\udc00': '' });
+    const fields = fc.dictionary(fc.constantFrom(...Object.keys(EVENT_FIELDS)), fc.oneof(odd, fc.jsonValue()));
+    fc.assert(
+      fc.property(fields, fc.double({ min: 0, max: 9e12, noNaN: true }), (given, time) => {
+        expect(exported({ ...given, time }, EVERYBODY).kind).toBe('log');
+      }),
+      { seed: 1, numRuns: 300 },
+    );
   });
 
   test('keep a whole cost a double', () => {

@@ -9,10 +9,13 @@ import { timedOut } from './replies.js';
 
 const IDLE_MS = 120_000;
 
-async function connect(endpoint: JudgedEndpoint, spec: RemoteSpec, { signal }: Push): Promise<Connection> {
-  if (spec.mode !== 'otlp' || spec.protocol !== 'grpc' || !signal) return connectHttp(endpoint, spec);
+type Connect = (endpoint: JudgedEndpoint) => Connection;
+
+/** gRPC is loaded only where it is used, and before a push's time starts to run. */
+async function connectorFor(spec: RemoteSpec, { signal }: Push): Promise<Connect> {
+  if (spec.mode !== 'otlp' || spec.protocol !== 'grpc' || !signal) return (endpoint) => connectHttp(endpoint, spec);
   const { connectGrpc } = await import('./grpc.js');
-  return connectGrpc(endpoint, spec, signal);
+  return (endpoint) => connectGrpc(endpoint, spec, signal);
 }
 
 /** The only way out to the network. It judges the endpoint anew before every push. */
@@ -28,14 +31,13 @@ export class Sender {
 
   /** A lane sends one push at a time. Never throws. */
   async send(laneId: number, spec: RemoteSpec, push: Push): Promise<Reply> {
-    const reply = await pTimeout(this.attempt(laneId, spec, push), { milliseconds: spec.timeout_ms }).catch(
-      (error: unknown): Reply => {
-        if (error instanceof TimeoutError) return timedOut(spec.timeout_ms);
-        // A socket's message holds the address, which is the operator's to know.
-        const reason = error instanceof UserError ? error.message : `no connection (${codeOf(error) ?? 'unknown'})`;
-        return { kind: 'failed', reason };
-      },
-    );
+    const attempt = this.attempt(laneId, spec, push, await connectorFor(spec, push));
+    const reply = await pTimeout(attempt, { milliseconds: spec.timeout_ms }).catch((error: unknown): Reply => {
+      if (error instanceof TimeoutError) return timedOut(spec.timeout_ms);
+      // A socket's message holds the address, which is the operator's to know.
+      const reason = error instanceof UserError ? error.message : `no connection (${codeOf(error) ?? 'unknown'})`;
+      return { kind: 'failed', reason };
+    });
     if (reply.kind === 'failed') this.connections.delete(laneId);
     return reply;
   }
@@ -44,13 +46,13 @@ export class Sender {
     this.connections.clear();
   }
 
-  private async attempt(laneId: number, spec: RemoteSpec, push: Push): Promise<Reply> {
+  private async attempt(laneId: number, spec: RemoteSpec, push: Push, connect: Connect): Promise<Reply> {
     // Its own limit, so that a late answer from DNS starts no push after the attempt was given up.
     const endpoint = await pTimeout(judgeEndpoint(spec.endpoint, this.policy), { milliseconds: spec.timeout_ms });
     const madeFor = JSON.stringify([spec, push.signal, endpoint.addresses.toSorted()]);
     let kept = this.connections.get(laneId);
     if (kept?.madeFor !== madeFor) {
-      kept = { madeFor, connection: await connect(endpoint, spec, push) };
+      kept = { madeFor, connection: connect(endpoint) };
       this.connections.set(laneId, kept);
     }
     return kept.connection.send(push, spec.timeout_ms);
