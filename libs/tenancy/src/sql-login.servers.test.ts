@@ -35,7 +35,7 @@ describe.each(VERSIONS)("a tenant's SQL login on Postgres %s", (version) => {
     url = urlOf(await openSqlLogin(admin, acme));
     await openSqlLogin(admin, globex);
     relations = await store.owner.query(
-      `SELECT oid::regclass::text AS name, relkind AS kind, relispartition AS "isPartition",
+      `SELECT oid::regclass::text AS name, relispartition AS "isPartition",
          has_any_column_privilege($1::name, oid, 'SELECT') AS readable,
          has_table_privilege($1::name, oid, 'DELETE, TRUNCATE, TRIGGER')
            OR has_any_column_privilege($1::name, oid, 'INSERT, UPDATE, REFERENCES') AS writable,
@@ -55,7 +55,9 @@ describe.each(VERSIONS)("a tenant's SQL login on Postgres %s", (version) => {
   }
 
   it('is made by an owner that is not a superuser', async () => {
-    expect(await store.owner.query('SELECT rolsuper FROM pg_roles WHERE rolname = current_user')).toEqual([{ rolsuper: false }]);
+    expect(await store.owner.query('SELECT rolsuper FROM pg_roles WHERE rolname = current_user')).toEqual([
+      { rolsuper: false },
+    ]);
   });
 
   it('finds in the catalog nothing unguarded, writable or callable', async () => {
@@ -71,10 +73,10 @@ describe.each(VERSIONS)("a tenant's SQL login on Postgres %s", (version) => {
 
   it("sees its own rows in every view and readable table, and nobody else's", () =>
     asAcme(async (client) => {
-      for (const { name, kind, readable } of relations.filter((one) => one.name !== 'fm.tenants')) {
+      for (const { name, readable } of relations.filter((one) => one.name !== 'fm.tenants')) {
         if (!readable) expect(await outcome(client, `SELECT 1 FROM ${name}`), name).toEqual(DENIED);
         else {
-          const [column, own] = kind === 'v' ? ['tenant', 'acme'] : ['tenant_id', acme.id];
+          const [column, own] = name.startsWith('fleetmeter.') ? ['tenant', 'acme'] : ['tenant_id', acme.id];
           expect(await outcome(client, `SELECT DISTINCT ${column} AS own FROM ${name}`), name).toEqual([{ own }]);
         }
       }
