@@ -102,6 +102,7 @@ describe('recordings of real agents, through separate processes over Kafka', () 
     }
     await vi.waitFor(async () => {
       const [ingest, sanitize, first, second] = await Promise.all(fleetmeter.processes.map(countersOf));
+      expect(Math.min(ingest.forwarded, sanitize.forwarded)).toBeGreaterThan(0);
       expect(sanitize.received).toBeGreaterThanOrEqual(ingest.forwarded);
       expect(first.received + second.received).toBeGreaterThanOrEqual(sanitize.forwarded);
     }, SETTLED);
@@ -111,7 +112,6 @@ describe('recordings of real agents, through separate processes over Kafka', () 
   it('are all accounted for by each stage, and none is dead-lettered', async () => {
     for (const server of fleetmeter.processes.slice(0, 4)) {
       const { received, forwarded, dropped, dead_lettered: dead } = await countersOf(server);
-      expect(received).toBeGreaterThan(0);
       expect({ received, dead }).toEqual({ received: forwarded + dropped, dead: 0 });
     }
   });

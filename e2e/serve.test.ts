@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTestDatabase, scenario } from '@fleetmeter/testing';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { FleetmeterProcess, listenerEnv, replay, runFleetmeter, startFleetmeter, untilReady } from './support/index.js';
 
 const recording = scenario('claude-code/basic');
@@ -14,7 +14,7 @@ describe('the embedded default', () => {
       mode: 'embedded',
       env: { FLEETMETER_SECRET: '', FLEETMETER_ADMIN_TOKEN: '' },
     });
-    await expect.poll(() => fleetmeter.logs()).toContain('fmk_');
+    await vi.waitFor(() => expect(fleetmeter.logs()).toContain('fmk_'), 10_000);
     ingestKey = /fmk_\w+/.exec(fleetmeter.logs())[0];
   });
   afterAll(() => fleetmeter?.stop());

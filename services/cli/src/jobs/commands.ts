@@ -34,7 +34,7 @@ async function follow<Asked extends Job>(api: ApiClient, asked: Asked, wait: boo
 }
 
 export function addJobCommands(program: Command): Command {
-  tenantCommand(program, 'reprice', "restate stored events under the tenant's present rates and settings")
+  tenantCommand(program, 'reprice', "Restate stored events under the tenant's present rates and settings")
     .option('--from <time>', 'a date, a time, or a span back from now such as 30d (default: the first event)')
     .option('--to <time>', 'the end of the range, as in `report`')
     .option(...NO_WAIT)
@@ -44,7 +44,7 @@ export function addJobCommands(program: Command): Command {
       await follow(api, asked, options.wait, (job) => `Restated ${job.events_changed} of ${job.events_seen} events.`);
     });
 
-  tenantCommand(program, 'erase', 'remove a person and their sessions for good; team totals stay')
+  tenantCommand(program, 'erase', 'Remove a person and their sessions for good; team totals stay')
     .requiredOption('--user <person>', 'an e-mail or a pseudonym')
     .option(...NO_WAIT)
     .action(async ({ user, ...options }: JobOptions & { user: string }) => {
@@ -56,7 +56,7 @@ export function addJobCommands(program: Command): Command {
     });
 
   const tenant = program.commands.find((command) => command.name() === 'tenant') ?? program;
-  apiCommand(tenant, 'delete <name>', 'delete a tenant and all of its data')
+  apiCommand(tenant, 'delete <name>', 'Delete a tenant and all of its data')
     .option('--yes', 'confirm that this cannot be undone')
     .option(...NO_WAIT)
     .action(async (name: string, options: JobOptions & { yes?: boolean }) => {

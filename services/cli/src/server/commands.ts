@@ -4,7 +4,7 @@ import { Argument, type Command } from 'commander';
 export function addServerCommands(program: Command): Command {
   program
     .command('serve')
-    .description('run the named services, all by default')
+    .description('Run the named services, all by default')
     .addArgument(new Argument('[services...]').choices(SERVICES))
     .action(async (names: ServiceName[]) => {
       const { serve } = await import('./serve.js');
@@ -12,7 +12,7 @@ export function addServerCommands(program: Command): Command {
     });
   program
     .command('migrate')
-    .description("bring the database's tables and roles up to date")
+    .description("Bring the database's tables and roles up to date")
     .option('--json', 'print the migrations applied as JSON')
     .action(async ({ json }: { json?: boolean }) => {
       const { migrateOnce } = await import('./storage.js');
