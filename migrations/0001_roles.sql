@@ -76,11 +76,17 @@ BEGIN
     ALTER ROLE %1$I SET jit = off$sql$, role);
 END $$;
 
+CREATE FUNCTION fm.end_sessions(role name) RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE usename = role AND starts_with(role, fm.role_name('t_'));
+$$;
+
 CREATE FUNCTION fm.close_login(role name) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   IF NOT EXISTS (SELECT FROM pg_roles WHERE rolname = role AND rolcanlogin) THEN RETURN; END IF;
+  PERFORM fm.end_sessions(role);
   EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', role);
-  PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = role;
   -- Any login can make large objects and temporary tables.
   EXECUTE format('DROP OWNED BY %I', role);
 END $$;

@@ -94,5 +94,6 @@ INSERT INTO fm.rights VALUES
   ('normalize', 'fm.keys', 'SELECT (id, tenant_id, user_id, flat_rate), UPDATE (name)'),
   ('console', 'fm.keys', 'SELECT, INSERT, UPDATE'),
   ('console', 'fm.set_sql_login(integer, text)', 'EXECUTE'),
+  ('console', 'fm.end_sessions(name)', 'EXECUTE'),
   ('console', 'fm.erasures', 'SELECT'),
   ('console', 'fm.audit_log', 'SELECT, INSERT');

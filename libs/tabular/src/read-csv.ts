@@ -18,7 +18,8 @@ function findHeader<Column extends string>(text: string, shape: TableShape<Colum
   })
     .filter(({ known }) => shape.required.every((column) => known.has(column)))
     .sort((a, b) => b.known.size - a.known.size);
-  if (!best) throw new UserError(`The file needs a header row that names ${shape.required.join(' and ')}.`);
+  if (!best)
+    throw new UserError(`The file needs a header row that names ${shape.required.join(' and ') || 'its columns'}.`);
   return best;
 }
 

@@ -26,6 +26,11 @@ function open(keyring: Keyring, sealed: Uint8Array, tenantId: number): Buffer {
 }
 
 export async function createHashingKey(sql: Sql, keyring: Keyring, tenantId: number): Promise<void> {
+  // A process with a mistaken secret would make a tenant whose records nobody else can sanitize.
+  const [other] = await sql.query<{ id: number; sealed: Uint8Array }>(
+    'SELECT tenant_id AS id, sealed FROM fm.hashing_keys ORDER BY tenant_id DESC LIMIT 1',
+  );
+  if (other) open(keyring, other.sealed, other.id);
   const sealed = keyring.seal(randomBytes(32), contextOf(tenantId));
   await sql.query('INSERT INTO fm.hashing_keys (tenant_id, sealed) VALUES ($1, $2)', [tenantId, sealed]);
 }

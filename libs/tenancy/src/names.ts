@@ -15,6 +15,7 @@ export const Name = z
   .string()
   .trim()
   .normalize('NFC')
+  .overwrite((name) => name.replace(/\p{Zs}/gu, ' '))
   .min(1, 'is empty')
   .max(MAX_NAME_LENGTH, `is longer than ${MAX_NAME_LENGTH} characters`)
   .refine((name) => !/[\p{Cc}\p{Cs}]/u.test(name), 'holds a line break or control character');

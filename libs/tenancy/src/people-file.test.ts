@@ -24,6 +24,7 @@ it.each([
   ['under a title', `Engineering people\n\n${sample}\n,,\n`],
   ["with a directory's headers", sample.replace('email,team,name', 'E-Mail Address,Team Name,Display Name')],
   ['with addresses from a mail program', sample.replace('dev1@example.com', 'One <DEV1@example.com>')],
+  ['with no-break spaces', sample.replaceAll(' ', '\u00A0')],
   ['with a row twice', `${sample}Dev5@Example.com,Search,Developer Five\n`],
   ['as JSON', JSON.stringify({ people: Papa.parse(sample, { header: true, skipEmptyLines: true }).data })],
 ])('reads the file %s', (_form, file) => {
@@ -36,6 +37,7 @@ it.each([
   ['dev6\u200B@example.com,Search,', 'is not one e-mail address'],
   [',Search,Developer Six', 'row 7: there is no e-mail or user'],
   ['DEV1@example.com,Search,Developer One', 'row 7: DEV1@example.com is also in row 2'],
+  ['dev6@example.com,platform.,', 'row 7: team "platform." is "Platform" in row 2'],
   ['dev6@example.com,#N/A,', 'row 7: team is the spreadsheet error #N/A'],
   [`dev6@example.com,${'x'.repeat(201)},`, 'row 7: team is longer than 200 characters'],
   ['dev6@example.com,Search,Six, Developer', 'row 7: there are more cells than headers'],
@@ -45,6 +47,7 @@ it.each([
 
 it('says what a file without people lacks', () => {
   expect(() => read('dev1@example.com,Platform\n')).toThrow('header row that names email');
+  expect(() => read('')).toThrow('header row that names its columns');
   expect(() => read('email,team\n')).toThrow('no people');
 });
 
@@ -60,10 +63,14 @@ it('does not keep an address as a display name', () => {
 it('gives back any teams and names, whatever the separator', () => {
   const text = fc.stringMatching(/^[a-zé][a-z é,;|"'=]{0,12}[a-z]$/);
   fc.assert(
-    fc.property(fc.array(fc.tuple(text, text), { minLength: 1 }), fc.constantFrom(',', ';', '\t'), (cells, delimiter) => {
-      const rows = cells.map((pair, index) => [`dev${index}@example.com`, ...pair]);
-      expect(rowsOf(Papa.unparse([['email', 'team', 'name'], ...rows], { delimiter }))).toEqual(rows);
-    }),
+    fc.property(
+      fc.array(fc.tuple(text, text), { minLength: 1 }),
+      fc.constantFrom(',', ';', '\t'),
+      (cells, delimiter) => {
+        const rows = cells.map((pair, index) => [`dev${index}@example.com`, ...pair]);
+        expect(rowsOf(Papa.unparse([['email', 'team', 'name'], ...rows], { delimiter }))).toEqual(rows);
+      },
+    ),
     { seed: 4 },
   );
 });

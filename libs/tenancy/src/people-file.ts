@@ -66,6 +66,21 @@ function nameIn({ cells }: Row<Column>, person: string): string | null {
   return person.includes('@') && name?.toLowerCase().includes(person.toLowerCase()) ? null : name;
 }
 
+/** Two spellings of one team would split its chargeback in two. */
+function teamReader(): (row: Row<Column>) => string | null {
+  const spellings = new Map<string, { team: string; place: string }>();
+  return ({ cells, place }) => {
+    const team = cell('team', Name, cells.team);
+    if (!team) return null;
+    const folded = team.normalize('NFKC').toLowerCase().replace(/ +/g, ' ').replace(/\.$/, '');
+    const first = spellings.get(folded) ?? { team, place };
+    if (first.team !== team)
+      throw new UserError(`team "${team}" is "${first.team}" in ${first.place}; spell it one way`);
+    spellings.set(folded, first);
+    return team;
+  };
+}
+
 /** Reads CSV or JSON. Any bad row throws, and names its place. */
 export function readPeopleFile(file: Uint8Array, userIdOf: (person: string) => string): PeopleFile {
   const table = readRecords<Column>(file, SHAPE, 'people');
@@ -75,9 +90,10 @@ export function readPeopleFile(file: Uint8Array, userIdOf: (person: string) => s
   if (table.rows.length > MAX_PEOPLE) throw new UserError(`The file has more than ${MAX_PEOPLE} people; split it.`);
 
   const seen = new Map<string, { place: string; filed: FiledPerson }>();
+  const teamIn = teamReader();
   eachRow(table, (row) => {
     const person = identityIn(row);
-    const filed = { person, userId: userIdOf(person), team: cell('team', Name, row.cells.team), name: nameIn(row, person) };
+    const filed = { person, userId: userIdOf(person), team: teamIn(row), name: nameIn(row, person) };
     const earlier = seen.get(filed.userId);
     if (!earlier) seen.set(filed.userId, { place: row.place, filed });
     else if (earlier.filed.team !== filed.team || earlier.filed.name !== filed.name) {

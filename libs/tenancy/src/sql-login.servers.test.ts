@@ -1,8 +1,9 @@
 import { migrate, openPostgres } from '@fleetmeter/database';
 import { Keyring } from '@fleetmeter/secrets';
 import { createTestDatabase, insertMarkedRows, startPostgres, tenantTables, withClient } from '@fleetmeter/testing';
+import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { closeSqlLogin, createTenant, openSqlLogin } from './index.js';
+import { closeSqlLogin, createTenant, endSqlSessions, openSqlLogin } from './index.js';
 
 const DENIED = { code: '42501' };
 
@@ -136,7 +137,11 @@ describe.each(VERSIONS)("a tenant's SQL login on Postgres %s", (version) => {
     });
     const second = urlOf({ user: tenant.roleName, password: encodeURIComponent("it's-a-given-password\\") });
     expect([await connects(first), await connects(second)]).toEqual([false, true]);
-    await closeSqlLogin(admin, tenant);
+    const reconnected = new pg.Client(second);
+    const ended = new Promise((resolve) => reconnected.on('error', resolve));
+    await admin.transaction((tx) => closeSqlLogin(tx, tenant).then(() => reconnected.connect()));
+    await endSqlSessions(admin, tenant);
+    expect(await ended).toMatchObject({ code: '57P01' });
     await migrate(store);
     expect(await connects(second)).toBe(false);
   });

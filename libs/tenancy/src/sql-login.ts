@@ -54,3 +54,8 @@ export async function openSqlLogin(
 export async function closeSqlLogin(sql: Sql, tenant: Tenant): Promise<void> {
   await sql.query('SELECT fm.set_sql_login($1, NULL)', [tenant.id]);
 }
+
+/** Call it once a change of the login has committed: until then, a pool can reconnect with the old password. */
+export async function endSqlSessions(sql: Sql, tenant: Tenant): Promise<void> {
+  await sql.query('SELECT fm.end_sessions($1)', [tenant.roleName]);
+}

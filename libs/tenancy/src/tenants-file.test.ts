@@ -21,7 +21,11 @@ it.each([
   ['with an anchor', `x-short: &short {retention_days: 90}\n${FILE.replace('retention_days: 90', '<<: *short')}`],
   [
     'as JSON',
-    JSON.stringify({ tenants: [{ name: 'acme', settings: { retention_days: 90 }, notes: ['Köln'] }, { name: 'globex' }] }, null, '\t'),
+    JSON.stringify(
+      { tenants: [{ name: 'acme', settings: { retention_days: 90 }, notes: ['Köln'] }, { name: 'globex' }] },
+      null,
+      '\t',
+    ),
   ],
 ])('reads the file %s', (_form, file) => {
   expect(read(file).map(({ name, settings, lists }) => [name, settings?.retention_days, lists.notes])).toEqual([
@@ -43,6 +47,7 @@ it.each([
   [FILE.replace('globex', 'Globex Inc'), /line 6: .*lower-case/],
   [FILE.replace('      retention', '\tretention'), /line 4: Tabs/],
   [FILE.replace('90', '90\n      retention_days: 9'), /line 5: Map keys must be unique/],
+  [FILE.replace('name: acme', 'name:\u00A0acme'), /line 2: it has a no-break space/],
   [FILE.replace('90', '*missing'), /missing/],
   [FILE.replace('90', '${DAYS}'), /line 4: the variable DAYS is not set/],
   ['- name: acme', /must start with "tenants:"/],
@@ -54,7 +59,8 @@ it.each([
 
 it('fills in variables as text, whatever they hold', () => {
   const value = '"\n  - name: other # $& ${B}';
-  const file = 'tenants:\n  - name: acme # ${UNSET}\n    notes:\n      - Bearer ${A}\n      - |\n        $${A}\n      - last\n';
+  const file =
+    'tenants:\n  - name: acme # ${UNSET}\n    notes:\n      - Bearer ${A}\n      - |\n        $${A}\n      - last\n';
   expect(read(file, { A: value }).map(({ lists }) => lists.notes)).toEqual([[`Bearer ${value}`, '${A}\n', 'last']]);
   expect(() => read(`${file}      - 7\n`, { A: value })).toThrow('line 8');
 });

@@ -49,8 +49,10 @@ function parseYaml(text: string, lineCounter: LineCounter): Document.Parsed[] {
   // Pretty errors would quote the line, which may hold a credential.
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false });
   const [broken] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (broken) throw new UserError(refusalAt(lineCounter.linePos(broken.pos[0]).line, broken.message));
-  return documents;
+  if (!broken) return documents;
+  const { line } = lineCounter.linePos(broken.pos[0]);
+  const isPasted = text.split('\n', line).at(-1)?.includes('\u00A0');
+  throw new UserError(refusalAt(line, isPasted ? 'it has a no-break space; type a plain one' : broken.message));
 }
 
 function valueOf(document: Document): unknown {

@@ -1,5 +1,5 @@
 import { UserError } from '@fleetmeter/runtime';
-import { closeSqlLogin, openSqlLogin, SqlLogin, SqlPassword } from '@fleetmeter/tenancy';
+import { closeSqlLogin, endSqlSessions, openSqlLogin, SqlLogin, SqlPassword } from '@fleetmeter/tenancy';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Route, type Call } from '../api/route.js';
@@ -35,15 +35,18 @@ function addressIn(databaseUrl: string): { host: string; port: number } {
 @Controller()
 export class SqlLoginController {
   @Route(open)
-  async open({ tenant, body, config, change }: Call<typeof open>) {
+  async open({ tenant, body, config, database, change }: Call<typeof open>) {
     if (!config.DATABASE_URL) {
       throw new UserError('the embedded database takes no connections; a SQL login needs DATABASE_URL', 'conflict');
     }
-    return { ...addressIn(config.DATABASE_URL), ...(await change((tx) => openSqlLogin(tx, tenant, body.password))) };
+    const login = await change((tx) => openSqlLogin(tx, tenant, body.password));
+    await endSqlSessions(database, tenant);
+    return { ...addressIn(config.DATABASE_URL), ...login };
   }
 
   @Route(close)
-  close({ tenant, change }: Call<typeof close>) {
-    return change((tx) => closeSqlLogin(tx, tenant));
+  async close({ tenant, database, change }: Call<typeof close>) {
+    await change((tx) => closeSqlLogin(tx, tenant));
+    await endSqlSessions(database, tenant);
   }
 }

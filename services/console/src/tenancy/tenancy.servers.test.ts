@@ -220,6 +220,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     ];
     const lookUp = () => onlyNew('POST', `/api/tenants/${name}/people/lookup`, { person: 'dev1@example.com' });
     expect(await lookUp()).toEqual(refused(503, 'FLEETMETER_OTHER_SECRETS'));
+    expect(await onlyNew('POST', '/api/tenants', { name: 'stranded' })).toEqual(refused(503, 'another secret'));
     expect((await both('POST', '/api/secrets/reseal')).body.hashing_keys).toBe(tenants);
     expect((await both('POST', '/api/secrets/reseal')).body.hashing_keys).toBe(0);
     expect((await lookUp()).body.user).toBe(user);
