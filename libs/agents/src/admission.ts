@@ -1,4 +1,6 @@
+import type { Attributes } from '@fleetmeter/otlp';
 import type { RawRecord } from './adapter.js';
+import { SESSION_ATTRIBUTE } from './common.js';
 import { toText } from './fields.js';
 
 const IDENTIFIER = /^[A-Za-z][\w.-]{0,63}$/;
@@ -19,3 +21,8 @@ export function firstText(record: RawRecord, keys: readonly string[]): string | 
 
 export const withoutPrefix = (name: string, prefix: string): string =>
   name.startsWith(prefix) ? name.slice(prefix.length) : name;
+
+/** For spans on which a subagent has a conversation id of its own, though it works within its parent's session. */
+export const inOwnSession = (record: RawRecord): Attributes => ({
+  [SESSION_ATTRIBUTE]: toText(record.get('session.id')),
+});

@@ -50,6 +50,10 @@ export class Fields {
     return toFlag(this.first(keys));
   }
 
+  has(key: string): boolean {
+    return this.record.attributes[key] !== undefined;
+  }
+
   wasRead(key: string): boolean {
     return this.read.includes(key);
   }

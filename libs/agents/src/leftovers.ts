@@ -6,7 +6,14 @@ import { isObject } from './json.js';
 
 type Tree = Record<string, unknown>;
 
-const IN_COLUMNS = new Set([...AGENT_NAME_KEYS, ...SESSION_KEYS, ...USER_KEYS, 'service.version', 'event.timestamp']);
+const IN_COLUMNS = new Set([
+  ...AGENT_NAME_KEYS,
+  ...SESSION_KEYS,
+  ...USER_KEYS,
+  'service.version',
+  'service.instance.id',
+  'event.timestamp',
+]);
 const KEPT_THOUGH_READ = /^gen_ai\.(?:request|response|agent|operation|tool)\./;
 const INDEXED_MESSAGE = /^gen_ai\.(prompt|completion)\.(\d{1,4})\.(content|role)$/;
 const MAX_DEPTH = 6;
@@ -34,6 +41,7 @@ export function leftovers(record: TelemetryRecord, fields: Fields, labels: strin
   const add = (attributes: Attributes): void => {
     for (const key in attributes) {
       if (IN_COLUMNS.has(key) || key.startsWith(DERIVED_PREFIX) || labels.includes(key)) continue;
+      if (attributes[key] === '' || attributes[key] === null) continue;
       const isConvention = key.startsWith('gen_ai.');
       if (isConvention ? key.startsWith('gen_ai.usage.') : key === 'gen_ai') continue;
       if (fields.wasRead(key) && !(isConvention && KEPT_THOUGH_READ.test(key))) continue;

@@ -42,6 +42,10 @@ export function checkNumbers(draft: Draft, isSum: boolean, warn: (reason: string
     if (TOKENS.has(fact)) warn('invalid_token_count');
     else if (fact === 'reportedCostUsd') warn('invalid_cost');
   }
+  // The zeros on a call that failed are no usage.
+  if (draft.error !== undefined && !TOKEN_FACTS.some((fact) => draft[fact])) {
+    for (const fact of TOKEN_FACTS) draft[fact] = undefined;
+  }
   // A call's own input fills the window, so there a limit alone says something.
   const hasLevel = draft.contextUsed !== undefined || draft.action === 'api_call';
   if ((draft.contextUsed ?? draft.contextLimit) !== undefined && !(hasLevel && draft.contextLimit)) {

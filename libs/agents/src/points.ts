@@ -15,40 +15,62 @@ export function tokenPoint(
   return fact && { ...series, action: 'token.usage', [fact]: value };
 }
 
+/** Some exporters stamp each metric of one export with a time of its own. */
+const EXPORT_SPREAD_MS = 1000;
+
+interface Group {
+  report: Report;
+  first: TelemetryRecord;
+  start: number;
+}
+
+const completes = ({ report: known, first }: Group, report: Report, point: TelemetryRecord): boolean =>
+  Math.abs(point.time - first.time) < EXPORT_SPREAD_MS &&
+  SUMMED_FACTS.every((fact) => known[fact] === undefined || report[fact] === undefined);
+
 /**
  * Adds up the points that one export gives for one series, since a call's token types and cost arrive as separate
  * points but overlap and are priced together.
  */
 export class JoinedPoints {
-  private readonly groups = new Map<string, { report: Report; first: TelemetryRecord }>();
+  private groups: Group[] = [];
+  private readonly latest = new Map<string, Group>();
+  private readonly byInstant = new Map<string, Group>();
 
   add(report: Report, point: TelemetryRecord): void {
     const { action, sessionId, key, user, team, project } = report;
-    const id = keyOf(action, sessionId ?? undefined, key, user, team, project, point.exactTime, point.temporality);
-    const group = this.groups.get(id);
-    if (!group) {
-      this.groups.set(id, { report, first: point });
-      return;
+    const series = keyOf(action, sessionId ?? undefined, key, user, team, project, point.temporality);
+    const latest = this.latest.get(series);
+    let group = this.byInstant.get(series + point.exactTime);
+    if (!group && latest && completes(latest, report, point)) group = latest;
+    if (group) {
+      for (const fact of SUMMED_FACTS) {
+        const value = report[fact];
+        if (value !== undefined) group.report[fact] = (group.report[fact] ?? 0) + value;
+      }
+      // A type that appears in a later export starts later, so the earliest start names the series for good.
+      group.start = Math.min(group.start, point.startTime);
+    } else {
+      group = { report, first: point, start: point.startTime };
+      this.groups.push(group);
     }
-    for (const fact of SUMMED_FACTS) {
-      const value = report[fact];
-      if (value !== undefined) group.report[fact] = (group.report[fact] ?? 0) + value;
-    }
-    // A type that appears in a later export starts later, so the earliest start names the series for good.
-    if (point.startTime < group.first.startTime) group.first = point;
+    this.latest.set(series, group);
+    this.byInstant.set(series + point.exactTime, group);
   }
 
   /** Gives the reports, and starts afresh for the next resource. */
   drain(): Report[] {
-    const reports = [...this.groups.values()].map(({ report, first }) => {
+    const reports = this.groups.map(({ report, first, start }) => {
       if (first.temporality === 'cumulative') {
-        return Object.assign(report, { key: report.key + first.exactStartTime, cumulative: true as const });
+        return Object.assign(report, { key: `${report.key}${Math.floor(start)}`, cumulative: true as const });
       }
       // Machines with no session id can export in the same millisecond: the numbers tell them apart.
       const numbers = report.sessionId === null ? keyOf(...SUMMED_FACTS.map((fact) => report[fact])) : '';
       return Object.assign(report, { key: report.key + first.exactTime + numbers });
     });
-    this.groups.clear();
+    this.groups = [];
+    this.latest.clear();
+    this.byInstant.clear();
     return reports;
   }
 }

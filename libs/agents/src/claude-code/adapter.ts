@@ -1,5 +1,5 @@
 import type { Adapter, Admission, RawRecord } from '../adapter.js';
-import { firstText, identifier, withoutPrefix } from '../admission.js';
+import { firstText, identifier, inOwnSession, withoutPrefix } from '../admission.js';
 import { declare } from '../common.js';
 import { toText } from '../fields.js';
 import { HOOK_ATTRIBUTES } from '../lifecycle-hooks.js';
@@ -12,11 +12,11 @@ import { reportSpan, SPANS } from './spans.js';
 const PREFIX = 'claude_code.';
 
 function admit(record: RawRecord): Admission | undefined {
-  if (record.kind !== 'log') {
-    return (record.kind === 'span' ? SPANS : METRICS).has(record.name) ? { name: record.name } : undefined;
-  }
+  const { kind, name } = record;
+  if (kind === 'point') return METRICS.has(name) ? { name } : undefined;
+  if (kind === 'span') return SPANS.has(name) ? { name, derived: inOwnSession(record) } : undefined;
   const body = toText(record.body);
-  const named = firstText(record, ['event.name']) ?? (body?.startsWith(PREFIX) ? body : record.name);
+  const named = firstText(record, ['event.name']) ?? (body?.startsWith(PREFIX) ? body : name);
   return { name: PREFIX + (identifier(withoutPrefix(named, PREFIX)) ?? 'unnamed') };
 }
 
@@ -34,7 +34,7 @@ export const claudeCode: Adapter = {
     cannot: [
       'Reasoning is told from output only with tracing on.',
       'A retried attempt is no error of its own: it shows as `retries` on the call.',
-      'OTLP has no working directory, so the project needs a label, hooks or transcripts.',
+      'OTLP has no working directory, so spend by project needs a `project` label or transcripts.',
       'Metrics alone give no single calls, prompts or tools.',
     ],
   },

@@ -45,7 +45,5 @@ export function reportLog(event: string, fields: Fields): Draft {
   const draft = read(event, fields);
   draft.promptId = fields.text('prompt.id');
   draft.key = keyOf(fields.text('event.sequence'), draft.toolName, draft.inputAlone, draft.outputWithReasoning);
-  // Several events share each of these actions, so their name stays among the attributes.
-  if (!draft.action.startsWith('session.')) fields.text('event.name');
   return draft;
 }

@@ -6,7 +6,7 @@ import { decisionAction, httpError, toolResult, type ToolCall } from '../tools.j
 // Logs and spans name these attributes alike.
 
 export function subagentOf(fields: Fields, querySource: string | undefined): string | undefined {
-  const isSubagent = querySource?.startsWith('agent:') || querySource === 'subagent';
+  const isSubagent = querySource?.startsWith('agent:') || querySource === 'subagent' || fields.has('agent_id');
   return isSubagent ? (fields.text('agent.name') ?? 'subagent') : undefined;
 }
 

@@ -100,7 +100,7 @@ export const codex: Adapter = {
       'Calls have no request id and no duration.',
       'Metrics name no session.',
       '`codex exec` exports nothing more once its turn fails, and a batch that is refused is not sent again.',
-      'OTLP logs have no working directory, so the project needs a label or hooks.',
+      'OTLP logs have no working directory, so spend by project needs a `project` label.',
     ],
   },
   recognizes: (name) => name.startsWith('codex'),
@@ -131,7 +131,6 @@ export const codex: Adapter = {
   }),
   report(record, fields) {
     const draft = read(record, fields);
-    fields.text('event.name');
     return draft && Object.assign(draft, { model: fields.text('model'), agentVersion: fields.text('app.version') });
   },
 };

@@ -89,7 +89,6 @@ function toolEvents(fields: Fields): Draft[] {
 }
 
 export function reportLog(event: string, fields: Fields, output: OutputFact): Draft[] {
-  fields.text('event.name');
   if (event === 'user_prompt') return [{ action: 'prompt.submitted' }];
   if (event === 'tool_call') return toolEvents(fields);
   if (event !== 'api_response' && event !== 'api_error') return [];

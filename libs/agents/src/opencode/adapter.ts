@@ -76,6 +76,7 @@ export const opencode: Adapter = {
     results: 'lines',
     cannot: [
       'Spans and plugin share no call id, so their calls are paired by model and token counts.',
+      'Where both report a call the plugin’s counts, which has no user or labels: bind those to the key.',
       'The plugin does not see the call that writes a session’s title.',
       '`opencode run` exits without sending its last spans.',
       'Spans give no prompts or approvals.',

@@ -1,6 +1,6 @@
 import type { TelemetryRecord } from '@fleetmeter/otlp';
 import { DERIVED_PREFIX, type Adapter, type Admission, type Draft, type RawRecord } from '../adapter.js';
-import { eventNameOf, withoutPrefix } from '../admission.js';
+import { eventNameOf, inOwnSession, withoutPrefix } from '../admission.js';
 import { declare } from '../common.js';
 import type { Fields } from '../fields.js';
 import {
@@ -30,13 +30,14 @@ function admit(record: RawRecord): Admission | undefined {
     case 'session.start':
     case 'session.end':
     case 'qwen-code.token.usage':
-    case 'qwen-code.tool':
       return { name };
+    case 'qwen-code.tool':
+      return { name, derived: inOwnSession(record) };
     case 'qwen-code.interaction':
       return record.get('qwen-code.message_type') === 'userQuery' ? { name } : undefined;
     case 'qwen-code.llm_request': {
       const context = Json.from(record.get('qwen-code.context.usage'));
-      return { name, derived: { [CONTEXT_LIMIT]: context.number('window_size_tokens') } };
+      return { name, derived: { ...inOwnSession(record), [CONTEXT_LIMIT]: context.number('window_size_tokens') } };
     }
     default:
       return record.kind === 'log' ? admitLog(PREFIX, name, record) : undefined;
