@@ -62,9 +62,10 @@ export class ApiClient {
     const unreachable = (error: unknown): never => {
       const cause = (error as Error).cause ?? error;
       const why = codeOf(cause) ?? messageOf(cause);
-      throw new UserError(
-        `cannot reach the API at ${this.url} (${why}); is the server up, and FLEETMETER_API_URL right?`,
-      );
+      const advice = /CERT|SIGNATURE/.test(why)
+        ? 'for a private authority, set NODE_EXTRA_CA_CERTS'
+        : 'is the server up, and FLEETMETER_API_URL right?';
+      throw new UserError(`cannot reach the API at ${this.url} (${why}); ${advice}`);
     };
     const response = await fetch(url, {
       method,
