@@ -1,6 +1,6 @@
 import type { Sql } from '@fleetmeter/database';
 import { erasureDigest } from '@fleetmeter/events';
-import { groupBy } from './collections.js';
+import { groupBy } from '@fleetmeter/runtime';
 import type { Entry } from './entry.js';
 import type { Terms } from './terms.js';
 

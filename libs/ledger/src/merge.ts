@@ -1,5 +1,5 @@
 import { SOURCES, type Facts } from '@fleetmeter/events';
-import { compareText } from './collections.js';
+import { compareText } from '@fleetmeter/runtime';
 import { isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
 import { lookAlikeKey } from './identity.js';

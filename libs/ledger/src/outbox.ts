@@ -1,9 +1,9 @@
 import { MAX_MESSAGE_BYTES, type Bus } from '@fleetmeter/bus';
 import type { Sql } from '@fleetmeter/database';
 import type { EventChange } from '@fleetmeter/events';
+import { groupBy } from '@fleetmeter/runtime';
 import type { Change } from './book.js';
 import { changeOf } from './change.js';
-import { groupBy } from './collections.js';
 
 /** One message for the `events` topic, and its row in the outbox. */
 export interface Letter {

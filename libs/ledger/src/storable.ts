@@ -1,4 +1,4 @@
-import { compareText } from './collections.js';
+import { compareText } from '@fleetmeter/runtime';
 
 /** Keeps any name within what a Postgres index entry holds. */
 export const MAX_TEXT_LENGTH = 512;

@@ -1,3 +1,4 @@
+export * from './collections.js';
 export * from './errors.js';
 export * from './logger.js';
 export * from './package-path.js';

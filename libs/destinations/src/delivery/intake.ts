@@ -1,7 +1,7 @@
 import type { Message } from '@fleetmeter/bus';
 import type { Database, Sql } from '@fleetmeter/database';
 import type { EventChange } from '@fleetmeter/events';
-import { PermanentError } from '@fleetmeter/runtime';
+import { groupBy, PermanentError } from '@fleetmeter/runtime';
 import { allowEvent, type Consent } from '../formats/allowlist.js';
 import { digestsOf, loadErasures } from './erased.js';
 import type { ExportReporter } from './reporter.js';
@@ -50,18 +50,9 @@ function changesIn({ value }: Message): EventChange[] {
   );
 }
 
-function groupedBy<T, Key>(items: T[], keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}
-
 /** Returns how many were kept. A row holds one person's and session's events, so that an erasure takes whole rows. */
 async function spoolChanges(tx: Sql, tenantId: number, lanes: EventLane[], changes: EventChange[]): Promise<number> {
-  const byOwner = groupedBy(changes, ({ user_id, session_id }) => JSON.stringify([user_id, session_id]));
+  const byOwner = groupBy(changes, ({ user_id, session_id }) => JSON.stringify([user_id, session_id]));
   const groups = [...byOwner.values()].map((events) => ({ events, ...digestsOf(events[0] ?? {}) }));
   const isErased = await loadErasures(tx, tenantId, groups);
   const rows = groups.flatMap((group) => {
@@ -89,11 +80,11 @@ async function spoolChanges(tx: Sql, tenantId: number, lanes: EventLane[], chang
 
 /** Queues messages of the `events` topic for the destinations that take events. Other tenants' are not even parsed. */
 export async function spoolMessages(database: Database, messages: Message[], reporter: ExportReporter): Promise<void> {
-  const byTenant = groupedBy(messages, tenantOf);
+  const byTenant = groupBy(messages, tenantOf);
   const { read, kept } = await database.transaction(async (tx) => {
     const counts = { read: 0, kept: 0 };
     const lanes = await tx.query<EventLane>(LANES, [[...byTenant.keys()]]);
-    for (const [tenantId, own] of groupedBy(lanes, (lane) => lane.tenant_id)) {
+    for (const [tenantId, own] of groupBy(lanes, (lane) => lane.tenant_id)) {
       const changes = (byTenant.get(tenantId) ?? []).flatMap(changesIn);
       counts.read += changes.length;
       counts.kept += await spoolChanges(tx, tenantId, own, changes);

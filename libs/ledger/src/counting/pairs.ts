@@ -1,4 +1,4 @@
-import { compareText, groupBy } from '../collections.js';
+import { compareText, groupBy } from '@fleetmeter/runtime';
 import { rankOf, type Entry } from '../entry.js';
 
 /**

@@ -1,5 +1,5 @@
+import { groupBy } from '@fleetmeter/runtime';
 import type { Book } from '../book.js';
-import { groupBy } from '../collections.js';
 import type { Entry } from '../entry.js';
 import { findBySource, findSiblings, type SiblingProbe } from '../store/event-queries.js';
 import { hourOf } from '../time.js';

@@ -1,5 +1,5 @@
 import type { Sql } from '@fleetmeter/database';
-import { compareText } from '../collections.js';
+import { compareText } from '@fleetmeter/runtime';
 import { isClaimable, type Entry } from '../entry.js';
 import { DAY_MS } from '../time.js';
 import type { EventAddress } from './event-queries.js';

@@ -1,5 +1,5 @@
 import type { Sql, Transaction } from '@fleetmeter/database';
-import { groupBy } from '../collections.js';
+import { groupBy } from '@fleetmeter/runtime';
 import type { LedgerEvent } from '../event.js';
 import { iso, WEEK_MS, weekOf } from '../time.js';
 import { EVENT_COLUMNS, eventOf, rowOf, type EventRow } from './event-row.js';

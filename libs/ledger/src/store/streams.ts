@@ -1,6 +1,6 @@
 import type { Sql } from '@fleetmeter/database';
 import { SOURCES, totalTokens, type Source } from '@fleetmeter/events';
-import { compareText } from '../collections.js';
+import { compareText } from '@fleetmeter/runtime';
 import type { Contests } from '../counting/contests.js';
 import { isSession } from '../entry.js';
 import { teamOf, type LedgerEvent } from '../event.js';

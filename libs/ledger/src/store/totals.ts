@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Sql } from '@fleetmeter/database';
-import { compareText } from '../collections.js';
+import { compareText } from '@fleetmeter/runtime';
 import type { LedgerEvent } from '../event.js';
 import { DIMENSIONS, periodOf, periodText, ROLLUPS, type DimensionValue, type Rollup } from './rollups.js';
 

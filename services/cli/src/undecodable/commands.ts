@@ -19,7 +19,7 @@ async function open(file: string): Promise<void> {
 export function addUndecodableCommands(program: Command): Command {
   program
     .command('undecodable')
-    .description('bodies that ingest could not decode, where it was told to keep them')
+    .description('Bodies that ingest could not decode, where it was told to keep them')
     .command('open <file>')
     .description('write the body, unredacted, to standard output; needs the seal key')
     .action(open);
