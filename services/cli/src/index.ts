@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { addAgentCommands } from './agents/commands.js';
 import { addCostCommands } from './cost/commands.js';
 import { addDeadCommands } from './dead/commands.js';
+import { addDemoCommands } from './demo/commands.js';
 import { addDestinationCommands } from './destinations/commands.js';
 import { addJobCommands } from './jobs/commands.js';
 import { addServerCommands } from './server/commands.js';
@@ -13,6 +14,7 @@ import { addUndecodableCommands } from './undecodable/commands.js';
 /** Each command imports its heavy parts when it runs, so that hooks and `--help` start quickly. */
 const COMMAND_GROUPS = [
   addServerCommands,
+  addDemoCommands,
   addAgentCommands,
   addCostCommands,
   addTenancyCommands,
