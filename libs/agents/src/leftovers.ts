@@ -2,7 +2,6 @@ import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
 import { DERIVED_PREFIX } from './adapter.js';
 import { AGENT_NAME_KEYS, SESSION_KEYS, USER_KEYS } from './common.js';
 import type { Fields } from './fields.js';
-import { isObject } from './json.js';
 
 type Tree = Record<string, unknown>;
 
@@ -18,24 +17,31 @@ const KEPT_THOUGH_READ = /^gen_ai\.(?:request|response|agent|operation|tool)\./;
 const INDEXED_MESSAGE = /^gen_ai\.(prompt|completion)\.(\d{1,4})\.(content|role)$/;
 const MAX_DEPTH = 6;
 
+/** Keys are senders' text, so a branch inherits nothing. */
+class Branch {
+  [key: string]: unknown;
+}
+Object.setPrototypeOf(Branch.prototype, null);
+Reflect.deleteProperty(Branch.prototype, 'constructor');
+
 /** A value that stands where a branch is needed moves under `value`. */
 function place(tree: Tree, path: string[], value: unknown): void {
   const [step = '', ...rest] = path;
   const present = tree[step];
   if (rest.length === 0) {
-    if (isObject(present)) present.value = value;
+    if (present instanceof Branch) present.value = value;
     else tree[step] = value;
     return;
   }
-  const branch = Object.assign(Object.create(null) as Tree, isObject(present) ? present : { value: present });
-  if (branch.value === undefined) delete branch.value;
+  const branch = present instanceof Branch ? present : new Branch();
+  if (present !== branch && present !== undefined) branch.value = present;
   tree[step] = branch;
   place(branch, rest.length > MAX_DEPTH ? [rest.join('.')] : rest, value);
 }
 
 /** The attributes that no column holds, with those of the GenAI conventions nested under `gen_ai`. */
 export function leftovers(record: TelemetryRecord, fields: Fields, labels: string[]): Tree | undefined {
-  const tree = Object.create(null) as Tree;
+  const tree = new Branch();
   const messages: Partial<Record<'input' | 'output', Tree[]>> = {};
 
   const add = (attributes: Attributes): void => {

@@ -7,7 +7,6 @@ const MAX_COST_USD = 1e6;
 const MAX_INT32 = 2 ** 31 - 1;
 
 const TOKENS = new Set<string>(TOKEN_FACTS);
-const NUMBERS = new Set<string>(NUMBER_FACTS);
 
 const within = (value: number, max: number): number | undefined => (value >= 0 && value <= max ? value : undefined);
 const count = (value: number, max: number) => (Number.isInteger(value) ? within(value, max) : undefined);
@@ -31,10 +30,9 @@ function checked(fact: NumberFact, value: number, isSum: boolean): number | unde
 }
 
 /** Leaves out each number that cannot be right: a bad field does not cost the event. */
-export function checkNumbers(draft: Draft, isSum: boolean, warn: (reason: string) => void): void {
-  for (const name in draft) {
-    if (!NUMBERS.has(name)) continue;
-    const fact = name as NumberFact;
+export function checkNumbers(draft: Draft, warn: (reason: string) => void): void {
+  const isSum = draft.source === 'metric' || draft.source === 'total';
+  for (const fact of NUMBER_FACTS) {
     const value = draft[fact];
     if (value === undefined) continue;
     draft[fact] = checked(fact, value, isSum);

@@ -2,6 +2,7 @@ import { hasTokens, type Report } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
 import type { Draft } from './adapter.js';
 import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, PROJECT_ATTRIBUTE, SESSION_KEYS, USER_ATTRIBUTE } from './common.js';
+import { blankReport } from './facts.js';
 import { Fields, keyOf, toText, toTime } from './fields.js';
 import { draftOfHook, isHookRecord } from './hook-record.js';
 import { leftovers } from './leftovers.js';
@@ -82,23 +83,20 @@ function reportsOf(record: TelemetryRecord, agent: Agent, { labels, notify }: Re
 
   const reports: Report[] = [];
   for (const draft of drafts) {
-    const source = draft.source ?? SOURCE_OF_KIND[record.kind];
-    checkNumbers(draft, source === 'metric' || source === 'total', (reason) => notify('warning', reason, agent.id));
-    normalizeNames(draft);
-    const sessionId = draft.sessionId ?? toText(fields.first(SESSION_KEYS)) ?? null;
-    if (sessionId === null && !agent.adapter.generic && !standsWithoutSession(draft, record)) {
+    const report = Object.assign(blankReport(), draft) as Report;
+    report.agent = agent.id;
+    report.source = draft.source ?? SOURCE_OF_KIND[record.kind];
+    report.fidelity = draft.fidelity ?? 'observed';
+    report.sessionId = draft.sessionId ?? toText(fields.first(SESSION_KEYS)) ?? null;
+    report.traceId = record.traceId || undefined;
+    report.time ??= timeOf(record);
+    checkNumbers(report, (reason) => notify('warning', reason, agent.id));
+    normalizeNames(report);
+    report.key = identify(record, draft.key ?? '', report.model);
+    if (report.sessionId === null && !agent.adapter.generic && !standsWithoutSession(report, record)) {
       notify('skipped', 'no_session', agent.id);
       continue;
     }
-    const report: Report = Object.assign(draft, {
-      agent: agent.id,
-      source,
-      fidelity: draft.fidelity ?? 'observed',
-      sessionId,
-      traceId: record.traceId || undefined,
-      time: draft.time ?? timeOf(record),
-      key: identify(record, draft),
-    });
     attribute(report, fields, labels);
     if (record.kind !== 'point') report.attributes = leftovers(record, fields, labels);
     reports.push(report);
@@ -113,7 +111,7 @@ function timeOf(record: TelemetryRecord): number | undefined {
   return toTime(record.attributes['event.timestamp']) ?? (record.time || record.startTime || undefined);
 }
 
-function identify(record: TelemetryRecord, { key = '', model }: Draft): string {
+function identify(record: TelemetryRecord, key: string, model: string | undefined): string {
   if (record.kind === 'point') return keyOf(model, key, toText(record.resource['service.instance.id']));
   if (record.kind === 'span' && record.spanId) return record.traceId + record.spanId;
   if (isHookRecord(record)) return key;

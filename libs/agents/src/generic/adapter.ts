@@ -1,4 +1,4 @@
-import { CATEGORIES, categoryOf, type Action } from '@fleetmeter/events';
+import { CATEGORIES, categoryOf, hasTokens, type Action } from '@fleetmeter/events';
 import type { TelemetryRecord } from '@fleetmeter/otlp';
 import { DERIVED_PREFIX, type Adapter, type Admission, type Draft, type RawRecord } from '../adapter.js';
 import { eventNameOf, identifier } from '../admission.js';
@@ -66,7 +66,8 @@ function report(record: TelemetryRecord, fields: Fields): Draft | undefined {
     contextLimit: fields.number('gen_ai.context.limit_tokens'),
   };
   if (record.failed && draft.action === 'prompt.submitted' && draft.fidelity === 'observed') draft.action = 'api_call';
-  if (draft.action === 'token.usage' && isAgentOperation(fields.text('gen_ai.operation.name'))) draft.source = 'total';
+  if ((draft.action === 'token.usage' || hasTokens(draft)) && isAgentOperation(fields.text('gen_ai.operation.name')))
+    draft.source = 'total';
   draft.key = keyOf(draft.model, draft.toolName, draft.inputWithCache, draft.outputWithReasoning);
   return draft;
 }
