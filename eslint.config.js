@@ -9,7 +9,7 @@ const boundaries = (...extra) => [
       { sourceTag: 'lib', onlyDependOnLibsWithTags: ['lib', ...extra] },
       { sourceTag: 'service', onlyDependOnLibsWithTags: ['lib', ...extra] },
       { sourceTag: 'cli', onlyDependOnLibsWithTags: ['lib', 'service', ...extra] },
-      { sourceTag: 'testing', onlyDependOnLibsWithTags: ['lib'] },
+      { sourceTag: 'testing', onlyDependOnLibsWithTags: ['lib', 'testing'] },
     ],
     // Tests of a library use the test kit, which uses libraries.
     ignoredCircularDependencies: [['*', '@fleetmeter/testing']],

@@ -39,9 +39,11 @@ const READY_WITHIN_MS = 150_000;
 export const opsUrlOf = ({ env }: FleetmeterProcess): string => `http://127.0.0.1:${env.FLEETMETER_OPS_PORT ?? ''}`;
 
 export async function untilReady(server: FleetmeterProcess): Promise<FleetmeterProcess> {
-  for (const deadline = Date.now() + READY_WITHIN_MS; server.isRunning && Date.now() < deadline; await sleep(150)) {
+  const deadline = Date.now() + READY_WITHIN_MS;
+  while (server.isRunning && Date.now() < deadline) {
     const reply = await fetch(`${opsUrlOf(server)}/readyz`).catch(() => undefined);
     if ((await reply?.text()) === 'ok\n') return server;
+    await sleep(150);
   }
   throw new Error(`fleetmeter ${server.args.join(' ')} did not become ready:\n${server.stderr}`);
 }

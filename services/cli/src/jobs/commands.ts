@@ -24,8 +24,11 @@ async function pollUntil<Result>(look: () => Promise<Result | undefined>): Promi
   }
 }
 
-async function follow<Asked extends Job>(api: ApiClient, asked: Asked, wait: boolean, summary: (job: Job) => string) {
-  if (!wait) return api.print(asked, `Started job ${asked.id}.`);
+async function follow(api: ApiClient, asked: Job, wait: boolean, summary: (job: Job) => string) {
+  if (!wait) {
+    api.print(asked, `Started job ${asked.id}.`);
+    return;
+  }
   const job = await pollUntil(async () => {
     const now = await api.tenantCall<Job>('GET', `/jobs/${asked.id}`);
     return now.finished_at ? now : undefined;
@@ -63,7 +66,10 @@ export function addJobCommands(program: Command): Command {
       if (!options.yes) throw new UserError(`this deletes all of ${name}'s data for good; add --yes to go on`);
       const api = await openApi({ ...options, tenant: name });
       const asked = await api.tenantCall<Job>('DELETE', '');
-      if (!options.wait) return api.print(asked, `Started job ${asked.id}.`);
+      if (!options.wait) {
+        api.print(asked, `Started job ${asked.id}.`);
+        return;
+      }
       await pollUntil(async () => {
         const { tenants } = await api.call<{ tenants: string[] }>('GET', '/api/whoami');
         return tenants.includes(name) ? undefined : true;

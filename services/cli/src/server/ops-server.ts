@@ -9,9 +9,9 @@ export async function startOpsServer(
   registry: Registry,
   waitingFor: () => Promise<string[]>,
 ): Promise<Server> {
-  async function answer(path: string | undefined, response: ServerResponse): Promise<void> {
+  async function answer(path: string | undefined, response: ServerResponse): Promise<ServerResponse> {
     const send = (status: number, body: string, type = 'text/plain; charset=utf-8') =>
-      void response.writeHead(status, { 'content-type': type }).end(body);
+      response.writeHead(status, { 'content-type': type }).end(body);
     if (path === '/healthz') return send(200, 'ok\n');
     if (path === '/metrics') return send(200, await registry.metrics(), registry.contentType);
     if (path !== '/readyz') return send(404, 'this port serves /healthz, /readyz and /metrics\n');
