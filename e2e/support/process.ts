@@ -29,10 +29,9 @@ export class FleetmeterProcess {
     readonly args: string[],
     readonly env: Env,
     input = '',
+    program = packagePath('bin/fleetmeter.js'),
   ) {
-    this.child = spawn(process.execPath, [packagePath('bin/fleetmeter.js'), ...args], {
-      env: { ...OUTER_ENV, ...env },
-    });
+    this.child = spawn(process.execPath, [program, ...args], { env: { ...OUTER_ENV, ...env } });
     alive.add(this.child);
     this.child.stdin.on('error', () => undefined).end(input);
     this.child.stdout.setEncoding('utf8').on('data', (text: string) => (this.stdout += text));

@@ -5,3 +5,4 @@ export * from './package-path.js';
 export * from './periodic.js';
 export * from './service.js';
 export * from './stage-counters.js';
+export * from './sync-folder.js';

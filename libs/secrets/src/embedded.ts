@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Config } from '@fleetmeter/config';
-import { UserError } from '@fleetmeter/runtime';
+import { syncFolder, UserError } from '@fleetmeter/runtime';
 import writeFileAtomic from 'write-file-atomic';
 
 type SecretFile = 'secret' | 'admin-token';
@@ -21,6 +21,7 @@ function make(config: Config, name: SecretFile): string {
   const secret = randomBytes(32).toString('hex');
   mkdirSync(config.FLEETMETER_DATA_DIR, { recursive: true, mode: 0o700 });
   writeFileAtomic.sync(embeddedSecretPath(config, name), `${secret}\n`, { mode: 0o600 });
+  syncFolder(config.FLEETMETER_DATA_DIR);
   return secret;
 }
 
