@@ -22,7 +22,7 @@ export const PARSERS: Record<number, (text: string) => unknown> = {
 const SETTINGS =
   "SET LOCAL TIME ZONE 'UTC'; SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off;";
 
-const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
+export const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
 
 export function storeOn(engine: Engine): Store {
   const as = (setRole: string): Database => ({

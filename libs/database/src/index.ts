@@ -1,3 +1,5 @@
+export * from './catalog.js';
+export * from './dump.js';
 export * from './folder-lock.js';
 export * from './migrate.js';
 export * from './pglite.js';

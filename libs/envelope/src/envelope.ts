@@ -69,6 +69,10 @@ export function halveEnvelope(keyring: Keyring, message: Message): Message[] {
   return halveRequest(envelope.signal, envelope.body).map((half) => sealPiece(keyring, envelope, half));
 }
 
+/** The message's value under the keyring's current key. Throws as `openEnvelope` does. */
+export const resealEnvelope = (keyring: Keyring, { value, headers }: Message): Buffer =>
+  keyring.seal(keyring.open(value, contextOf(headers)), contextOf(headers));
+
 function sealPiece(keyring: Keyring, envelope: Envelope, body: Buffer): Message {
   const headers: Message['headers'] = {
     tenant: String(envelope.tenantId),

@@ -9,6 +9,7 @@ export * from './names.js';
 export * from './parse.js';
 export * from './people-file.js';
 export * from './people.js';
+export * from './service-logins.js';
 export * from './settings.js';
 export * from './sql-login.js';
 export * from './tenant-cache.js';

@@ -10,7 +10,7 @@ const ITERATIONS = 4096;
 export const SqlPassword = z.string().regex(/^[!-~]{16,128}$/, 'must be 16 to 128 ASCII characters, with no space');
 
 /** What Postgres stores (RFC 5803). Made here, so that no statement or server log holds the password. */
-function scramVerifier(password: string): string {
+export function scramVerifier(password: string): string {
   const salt = randomBytes(16);
   const salted = pbkdf2Sync(password, salt, ITERATIONS, 32, 'sha256');
   const derive = (label: string) => createHmac('sha256', salted).update(label).digest();

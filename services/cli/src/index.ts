@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { packagePath, UserError } from '@fleetmeter/runtime';
 import { Command } from 'commander';
 import { addAgentCommands } from './agents/commands.js';
+import { addBackupCommands } from './backup/commands.js';
 import { addCostCommands } from './cost/commands.js';
 import { addDeadCommands } from './dead/commands.js';
 import { addDemoCommands } from './demo/commands.js';
@@ -20,6 +21,7 @@ const COMMAND_GROUPS = [
   addTenancyCommands,
   addJobCommands,
   addDestinationCommands,
+  addBackupCommands,
   addDeadCommands,
   addUndecodableCommands,
 ];

@@ -53,6 +53,11 @@ function toRow(letter: Message) {
   };
 }
 
+const toMessage = ({ envelope, value }: Stored): Message => ({
+  ...(JSON.parse(envelope) as Omit<Message, 'value'>),
+  value: Buffer.from(value),
+});
+
 /** Where dead letters wait for an operator, with or without Kafka. */
 export class DeadLetterStore {
   constructor(private readonly sql: Sql) {}
@@ -81,11 +86,7 @@ export class DeadLetterStore {
          WHERE ${MATCHES} AND topic IN ('raw', 'clean', 'events') ORDER BY id LIMIT ${RETRY_PAGE}`,
         matching(filter, after),
       );
-      await Promise.all(
-        page.map(({ topic, envelope, value }) =>
-          bus.publish(topic, [{ ...(JSON.parse(envelope) as Omit<Message, 'value'>), value: Buffer.from(value) }]),
-        ),
-      );
+      await Promise.all(page.map((letter) => bus.publish(letter.topic, [toMessage(letter)])));
       // A letter that has already failed again has a higher count by now.
       await this.sql.query(
         'DELETE FROM fm.dead_letters WHERE (id, failures) IN (SELECT * FROM unnest($1::text[], $2::integer[]))',
@@ -95,6 +96,16 @@ export class DeadLetterStore {
       after = page[RETRY_PAGE - 1]?.id;
     }
     return retried;
+  }
+
+  /** Replaces the value of each letter of a topic. It takes the owner's rights. */
+  async rewrite(topic: Topic, valueOf: (message: Message) => Buffer): Promise<void> {
+    const letters = await this.sql.query<{ id: string }>('SELECT id FROM fm.dead_letters WHERE topic = $1', [topic]);
+    for (const { id } of letters) {
+      for (const letter of await this.sql.query<Stored>('SELECT * FROM fm.dead_letters WHERE id = $1', [id])) {
+        await this.sql.query('UPDATE fm.dead_letters SET value = $2 WHERE id = $1', [id, valueOf(toMessage(letter))]);
+      }
+    }
   }
 
   /** Deletes the letters that last failed more than `hours` ago, and returns how many. */

@@ -22,6 +22,11 @@ export const general = {
     .describe('`debug`, `info`, `warn`, `error` or `silent`.'),
 };
 
+const loginPassword = (service: string) =>
+  text()
+    .optional()
+    .describe(`With it, \`fleetmeter migrate\` makes the login \`<database>_${service}\`, which has only that role.`);
+
 export const database = {
   DATABASE_URL: text().optional().describe('Postgres 15 or later, directly or behind PgBouncer. Unset: embedded.'),
   FLEETMETER_DATABASE_POOL_SIZE: count().default(8).describe('Connections per process, at most.'),
@@ -30,4 +35,9 @@ export const database = {
     .describe(
       'Migrate at start. Turn it off where a service logs in as its own role and `fleetmeter migrate` runs apart.',
     ),
+  FLEETMETER_INGEST_DATABASE_PASSWORD: loginPassword('ingest'),
+  FLEETMETER_SANITIZE_DATABASE_PASSWORD: loginPassword('sanitize'),
+  FLEETMETER_NORMALIZE_DATABASE_PASSWORD: loginPassword('normalize'),
+  FLEETMETER_EXPORT_DATABASE_PASSWORD: loginPassword('export'),
+  FLEETMETER_CONSOLE_DATABASE_PASSWORD: loginPassword('console'),
 };

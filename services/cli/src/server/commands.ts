@@ -12,7 +12,7 @@ export function addServerCommands(program: Command): Command {
     });
   program
     .command('migrate')
-    .description("Bring the database's tables and roles up to date")
+    .description("Bring the database's tables, roles and services' logins up to date")
     .option('--json', 'print the migrations applied as JSON')
     .action(async ({ json }: { json?: boolean }) => {
       const { migrateOnce } = await import('./storage.js');

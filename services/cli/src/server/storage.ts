@@ -8,11 +8,13 @@ import pRetry from 'p-retry';
 const WILL_NOT_PASS = /^(28|3D|42|0A)[0-9A-Z]{3}$|CERT|ERR_INVALID_URL/;
 const MIGRATE_PATIENCE_MS = 60_000;
 
+export const embeddedDatabasePath = (config: Config): string => join(config.FLEETMETER_DATA_DIR, 'postgres');
+
 /** The embedded database comes with its folder's lock, which closing it lets go. */
 export async function openStore(config: Config): Promise<Store> {
   if (config.DATABASE_URL) return openPostgres(config.DATABASE_URL, config.FLEETMETER_DATABASE_POOL_SIZE);
   const unlock = lockFolder(config.FLEETMETER_DATA_DIR);
-  const store = await openPglite(join(config.FLEETMETER_DATA_DIR, 'postgres'));
+  const store = await openPglite(embeddedDatabasePath(config));
   return { ...store, close: () => store.close().finally(unlock) };
 }
 
@@ -44,7 +46,12 @@ export async function migrateOnce(): Promise<string[]> {
   const config = readConfig();
   const store = await openStore(config);
   try {
-    return await migrateWhenUp(store, createLogger(config.FLEETMETER_LOG_LEVEL), { maxRetryTime: MIGRATE_PATIENCE_MS });
+    const log = createLogger(config.FLEETMETER_LOG_LEVEL);
+    const applied = await migrateWhenUp(store, log, { maxRetryTime: MIGRATE_PATIENCE_MS });
+    const { openServiceLogins } = await import('@fleetmeter/tenancy');
+    const logins = await openServiceLogins(store.owner, config);
+    if (logins.length > 0) log.info({ logins }, "the services' logins are set");
+    return applied;
   } finally {
     await store.close();
   }

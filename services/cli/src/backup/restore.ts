@@ -1,0 +1,48 @@
+import { DeadLetterStore, type Message } from '@fleetmeter/bus';
+import { readConfig } from '@fleetmeter/config';
+import { loadDump, migrate, refuseData } from '@fleetmeter/database';
+import { resealDestinations } from '@fleetmeter/destinations';
+import { resealEnvelope } from '@fleetmeter/envelope';
+import { PermanentError } from '@fleetmeter/runtime';
+import { keyringFor, withEmbeddedSecrets, type Keyring } from '@fleetmeter/secrets';
+import { resealHashingKeys } from '@fleetmeter/tenancy';
+import { openStore } from '../server/storage.js';
+import { failure } from './failure.js';
+import { readBackup } from './file.js';
+
+/** A letter may be dead for the very reason that it cannot be opened. */
+function resealLetter(keyring: Keyring, letter: Message): Buffer {
+  try {
+    return resealEnvelope(keyring, letter);
+  } catch (error) {
+    if (error instanceof PermanentError) return letter.value;
+    throw error;
+  }
+}
+
+/** All or nothing. Returns the tenants' names. */
+export async function restore(path: string): Promise<string[]> {
+  const given = readConfig();
+  const { header, lines } = await readBackup(path);
+  const store = await openStore(given);
+  try {
+    await refuseData(store.owner);
+    const config = withEmbeddedSecrets(given);
+    const seal = keyringFor(config, 'seal', header.keys.seal);
+    const pseudonym = keyringFor(config, 'pseudonym', header.keys.pseudonym);
+    const credentials = keyringFor(config, 'credentials', header.keys.credentials);
+    await migrate(store);
+    await store.owner.transaction(async (tx) => {
+      await loadDump(tx, header.layout, lines);
+      await resealHashingKeys(tx, pseudonym);
+      await resealDestinations(tx, credentials);
+      await new DeadLetterStore(tx).rewrite('raw', (letter) => resealLetter(seal, letter));
+    });
+    return header.tenants;
+  } catch (error) {
+    throw failure('nothing was restored', error);
+  } finally {
+    await lines.return(undefined);
+    await store.close();
+  }
+}
