@@ -32,23 +32,36 @@ function saslOf(config: Config): KafkaConfig['sasl'] {
   throw new UserError('FLEETMETER_KAFKA_USERNAME and FLEETMETER_KAFKA_PASSWORD must be set together');
 }
 
+/**
+ * kafkajs starts with the first seed, and stays with one that takes the connection but never answers: a frozen broker
+ * would stop every new client. So all are asked at once. If none answers, the client meets the error itself.
+ */
+function firstToAnswer(brokers: string[], settings: Omit<KafkaConfig, 'brokers'>): () => Promise<string[]> {
+  const ask = async (broker: string) => {
+    const admin = new kafkajs.Kafka({ ...settings, brokers: [broker], retry: { retries: 0 } }).admin();
+    await admin.connect().finally(() => void admin.disconnect().catch(() => undefined));
+    return [broker];
+  };
+  return () => Promise.any(brokers.map(ask)).catch(() => brokers);
+}
+
 export function createKafka(config: Config, log: Logger): Kafka {
   repairKafkajs();
   const brokers = config.KAFKA_BROKERS ?? [];
-  return new kafkajs.Kafka({
+  const settings: Omit<KafkaConfig, 'brokers'> = {
     clientId: 'fleetmeter',
-    brokers,
     ssl: tlsOf(config),
     sasl: saslOf(config),
     connectionTimeout: 3000,
     requestTimeout: 10_000,
-    // Enough to try every seed broker. Waiting out an outage is the callers' job.
-    retry: { retries: brokers.length, initialRetryTime: 20, maxRetryTime: 100, factor: 0.2, multiplier: 2 },
+    // Waiting out an outage is the callers' job.
+    retry: { retries: 2, initialRetryTime: 20, maxRetryTime: 100, factor: 0.2, multiplier: 2 },
     // kafkajs logs every step of a failure that it then throws. Its other fields can hold messages.
     logLevel: kafkajs.logLevel.WARN,
     logCreator:
       () =>
       ({ namespace, log: { message } }) =>
         log.debug({ kafkajs: namespace }, message),
-  });
+  };
+  return new kafkajs.Kafka({ ...settings, brokers: brokers.length > 1 ? firstToAnswer(brokers, settings) : brokers });
 }

@@ -1,4 +1,6 @@
 import { createHook } from 'node:async_hooks';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readConfig } from '@fleetmeter/config';
 import { openTestStore, testKafka, testTelemetry } from '@fleetmeter/testing';
@@ -60,6 +62,19 @@ it.each([
 
   await expect.poll(() => telemetry.lines.join(), EVENTUALLY).toMatch(why);
   expect(await bus.ready()).toBe(false);
+});
+
+it('works when the first seed broker takes connections but never answers', async () => {
+  const frozen = createServer((socket) => socket.on('error', () => undefined).unref()).listen(0, '127.0.0.1');
+  await once(frozen, 'listening');
+  onTestFinished(() => void frozen.close());
+  const { publish, consume } = await open(testKafka(`127.0.0.1:${frozen.address().port},${testKafka().KAFKA_BROKERS}`));
+  const seen = [];
+  await consume(collect(seen));
+
+  await publish([message('one')]);
+
+  await expect.poll(() => seen, EVENTUALLY).toContain('one');
 });
 
 it('carries many messages of the largest size in one publish, and refuses a larger one for good', async () => {

@@ -100,8 +100,10 @@ export class KafkaBus implements Bus {
     return admin.fetchTopicMetadata({ topics: TOPICS.map((topic) => prefixed(this.config, topic)) });
   }
 
+  /** The inner limit replaces an admin that still asks a frozen broker. The outer one covers connecting too. */
   private probe<T>(work: (admin: Admin) => Promise<T>): Promise<T> {
-    return pTimeout(this.admin.use(work), { milliseconds: PROBE_TIMEOUT_MS });
+    const inTime = (promise: Promise<T>) => pTimeout(promise, { milliseconds: PROBE_TIMEOUT_MS });
+    return inTime(this.admin.use((admin) => inTime(work(admin))));
   }
 
   /** A lag that cannot be measured has no series, rather than an old value. */
