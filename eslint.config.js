@@ -21,7 +21,7 @@ export default defineConfig(
   { ignores: ['**/dist', '.cache', '.nx', '**/fixtures'] },
   { files: ['**/*.{js,mjs}', '**/*.test.ts'], extends: [tseslint.configs.recommended] },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     ignores: ['**/*.test.ts'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
@@ -33,7 +33,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{libs,services}/**/*.ts'],
+    files: ['{libs,services}/**/*.{ts,tsx}'],
     plugins: { '@nx': nx },
     rules: { '@nx/enforce-module-boundaries': boundaries() },
   },

@@ -19,3 +19,15 @@ await build({
   external: Object.keys(dependencies),
   logLevel: 'warning',
 });
+
+await build({
+  absWorkingDir: join(root, 'services/console/page'),
+  entryPoints: ['index.html', 'icon.svg', { in: 'main.tsx', out: 'page' }, { in: 'styles/index.css', out: 'page' }],
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  outdir: join(root, 'dist/page'),
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  logLevel: 'warning',
+});

@@ -68,6 +68,10 @@ const FIELDS = {
     .default('reported')
     .describe("Which figure `cost_usd` prefers: the agent's (`reported`) or the price table's (`computed`)."),
   flat_rate_agents: distinct(AgentId, 50).default([]).describe('Agents on flat-rate seats, whose cost is notional.'),
+  synthetic: z
+    .boolean()
+    .default(false)
+    .describe('Marks the data as made up, as `fleetmeter demo` does. The console says so on every view.'),
 };
 
 export const TenantSettings = z.strictObject(FIELDS);

@@ -5,10 +5,11 @@ import { DeadModule } from './dead/dead.module.js';
 import { DestinationsModule } from './destinations/destinations.module.js';
 import { HealthModule } from './health/health.module.js';
 import { JobsModule } from './jobs/jobs.module.js';
+import { PageController } from './page/page.controller.js';
 import { TenancyModule } from './tenancy/tenancy.module.js';
 
 @Module({
   imports: [TenancyModule, CostModule, DestinationsModule, HealthModule, JobsModule, DeadModule],
-  controllers: [ApiController],
+  controllers: [ApiController, PageController],
 })
 export class ConsoleModule {}

@@ -1,0 +1,63 @@
+import { compact, count, signed } from '../data/format.js';
+import { useTenantApi } from '../data/hooks.js';
+import { sessionLink } from '../data/place.js';
+import type { Reconciliation } from '../data/rows.js';
+import { Badge, Card, Table } from '../parts/layout.js';
+import { Empty, Loaded } from '../parts/states.js';
+
+function Verdict({ differing_sessions, difference_tokens, sessions }: Reconciliation['sources'][number]) {
+  if (differing_sessions > 0)
+    return <Badge tone="warn">{`${count(differing_sessions)} of ${count(sessions)} differ`}</Badge>;
+  return difference_tokens === 0 ? <Badge tone="good">Agree</Badge> : <Badge tone="warn">Totals differ</Badge>;
+}
+
+const Compared = ({ sources, rows }: Reconciliation) => (
+  <>
+    <Table
+      rows={sources}
+      columns={[
+        { head: 'Agent', cell: (row) => <b class="clip">{row.agent}</b> },
+        { head: 'Source', cell: (row) => row.source },
+        { head: 'Sessions', cell: (row) => <Verdict {...row} /> },
+        { head: 'Reported', kind: 'number extra', cell: (row) => compact(row.reported_tokens) },
+        { head: 'Counted', kind: 'number extra', cell: (row) => compact(row.counted_tokens) },
+        { head: 'Difference', kind: 'number extra', cell: (row) => signed(row.difference_tokens) },
+      ]}
+    />
+    {rows.length > 0 && (
+      <>
+        <h3>Largest differences</h3>
+        <Table
+          rows={rows}
+          columns={[
+            {
+              head: 'Session',
+              cell: ({ session_id }) =>
+                session_id ? (
+                  <a class="clip id" href={sessionLink(session_id)}>
+                    {session_id}
+                  </a>
+                ) : (
+                  'Metrics with no session'
+                ),
+            },
+            { head: 'Agent', kind: 'extra', cell: (row) => <span class="clip">{row.agent}</span> },
+            { head: 'Source', kind: 'extra', cell: (row) => row.source },
+            { head: 'Difference', kind: 'number', cell: (row) => signed(row.difference_tokens) },
+          ]}
+        />
+      </>
+    )}
+  </>
+);
+
+export function Disagreements({ from }: { from: string }) {
+  const compared = useTenantApi<Reconciliation>('reconciliation', { from, limit: 5 });
+  return (
+    <Card title="Do the sources agree?" note="The tokens that each source reported, against those counted">
+      <Loaded remote={compared}>
+        {(data) => (data.sources.length > 0 ? <Compared {...data} /> : <Empty title="There is no usage to compare" />)}
+      </Loaded>
+    </Card>
+  );
+}
