@@ -54,9 +54,9 @@ CREATE TABLE fm.events (
   -- Whether other sources' reports of it can be recognised.
   matchable boolean NOT NULL,
   inferred boolean NOT NULL,
-  -- Usage from a metric that names no session.
-  loose boolean NOT NULL,
   source text NOT NULL,
+  -- On a sum that counts only where its scope has no covered hour near it.
+  yields_to text,
   -- Which source gave each fact, once there are several.
   ranks text,
   -- Shared by the points of a cumulative series, and by calls that pair up by their counts.
@@ -125,7 +125,7 @@ CREATE TABLE fm.events (
 ) PARTITION BY RANGE (time);
 CREATE INDEX events_by_time ON fm.events (tenant_id, time);
 CREATE INDEX events_by_sibling ON fm.events (sibling_key, time) WHERE sibling_key IS NOT NULL;
-CREATE INDEX events_loose ON fm.events (tenant_id, agent, time) WHERE loose AND counted;
+CREATE INDEX events_yielding ON fm.events (tenant_id, yields_to, time) WHERE yields_to IS NOT NULL AND counted;
 
 -- A call's id does not name its session, and a forked session repeats its parent's calls. This says which has it.
 CREATE TABLE fm.call_owners (
@@ -136,12 +136,12 @@ CREATE TABLE fm.call_owners (
 );
 CREATE INDEX call_owners_by_day ON fm.call_owners (tenant_id, utc_day);
 
--- The hours in which an agent had a better source than metrics. Metrics with no session count only far from these.
+-- The hours in which an agent had a better source than metrics, or a trace a better one than its total.
 CREATE TABLE fm.covered_hours (
   tenant_id integer NOT NULL REFERENCES fm.tenants ON DELETE CASCADE,
-  agent text NOT NULL,
+  scope text NOT NULL,
   hour timestamptz NOT NULL,
-  PRIMARY KEY (tenant_id, agent, hour)
+  PRIMARY KEY (tenant_id, scope, hour)
 );
 
 -- Changes that were committed and are not yet known to be on the `events` topic.

@@ -48,7 +48,7 @@ export type TokenFact = (typeof TOKEN_FACTS)[number];
 const BLANK = Object.fromEntries(
   [
     ...['agent', 'source', 'action', 'fidelity', 'sessionId', 'traceId', 'time', 'key', 'sharedKey', 'attributes'],
-    ...['category', 'user', 'team', 'project', 'labels', 'decidedBy', 'pairsByCounts', 'cumulative'],
+    ...['category', 'user', 'team', 'project', 'labels', 'decidedBy', 'pairsByCounts', 'competesInTrace', 'cumulative'],
     ...TEXT_FACTS,
     ...NUMBER_FACTS,
   ].map((name) => [name, undefined]),

@@ -36,10 +36,16 @@ export class JoinedPoints {
   private groups: Group[] = [];
   private readonly latest = new Map<string, Group>();
   private readonly byInstant = new Map<string, Group>();
+  /** The metric that first gave each series each number. */
+  private readonly givers = new Map<string, string>();
 
   add(report: Report, point: TelemetryRecord): void {
     const { action, sessionId, key, user, team, project } = report;
     const series = keyOf(action, sessionId ?? undefined, key, user, team, project, point.temporality);
+    const numbers = series + keyOf(...SUMMED_FACTS.map((fact) => report[fact]));
+    // The same tokens again, under a second name.
+    if ((this.givers.get(numbers) ?? point.name) !== point.name) return;
+    this.givers.set(numbers, point.name);
     const latest = this.latest.get(series);
     let group = this.byInstant.get(series + point.exactTime);
     if (!group && latest && completes(latest, report, point)) group = latest;
@@ -69,6 +75,7 @@ export class JoinedPoints {
       return Object.assign(report, { key: report.key + first.exactTime + numbers });
     });
     this.groups = [];
+    this.givers.clear();
     this.latest.clear();
     this.byInstant.clear();
     return reports;

@@ -55,20 +55,7 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
     }
   }
   closeResource();
-  placeTotals(reports);
   return reports;
-}
-
-/** An agent's span may name a session that its calls do not, or the reverse. Its total must compete where they are. */
-function placeTotals(reports: Report[]): void {
-  const totals = reports.filter(({ source, traceId }) => source === 'total' && traceId !== undefined);
-  if (totals.length === 0) return;
-  const calls = reports.filter(({ action }) => action === 'api_call');
-  const callOfTrace = new Map(calls.map((call) => [call.traceId, call]));
-  for (const total of totals) {
-    const call = callOfTrace.get(total.traceId);
-    if (call && (call.sessionId === null || total.sessionId === null)) total.sessionId = call.sessionId;
-  }
 }
 
 const agentOf = (resource: Attributes): Agent =>

@@ -94,6 +94,8 @@ export interface Report extends Facts {
   sharedKey?: string;
   /** Marks a call that another source repeats with no shared id: they pair up by model and token counts. */
   pairsByCounts?: true;
+  /** Marks usage of a trace whose total and calls may name different sessions, or none: the total yields all the same. */
+  competesInTrace?: true;
   /** Marks numbers that are running totals. `key` then names the series (attributes and start time), not the point. */
   cumulative?: true;
   /** Whatever else is worth keeping, shown as the event's `attributes`. It has passed the sanitizer. */

@@ -111,6 +111,39 @@ describe.each(ENGINES)('counting once on %s', (engine) => {
     expect(await inAnyOrder(reports, TOTAL)).toEqual([{ calls: 5, input: 3230 }]);
   });
 
+  it('gives a paired call the user and team that only its span names', async () => {
+    const call = { inputAlone: 10, pairsByCounts: true };
+    const reports = [
+      { ...call, source: 'plugin', project: 'p' },
+      { ...call, source: 'span', user: 'u', team: 't', project: 'q' },
+    ];
+    expect(await inAnyOrder(reports, 'SELECT source, user_id, team, project FROM fleetmeter.calls')).toEqual([
+      { source: 'plugin', user_id: 'u', team: 't', project: 'p' },
+    ]);
+  });
+
+  it.each([
+    ['s', null],
+    [null, 's'],
+  ])("drops a trace's total (session %s) for its calls (session %s)", async (parent, child) => {
+    const usage = (source, sessionId, traceId, inputAlone) => ({
+      source,
+      sessionId,
+      traceId,
+      inputAlone,
+      key: traceId,
+      competesInTrace: true,
+    });
+    const reports = [
+      usage('total', parent, 't1', 10),
+      usage('span', child, 't1', 9),
+      usage('total', parent, 't2', 100),
+    ];
+    expect(await inAnyOrder(reports, 'SELECT sum(input_tokens)::int AS input FROM fleetmeter.usage_daily')).toEqual([
+      { input: 109 },
+    ]);
+  });
+
   it('counts a cumulative series by its latest value, each rise in its own hour', async () => {
     const points = [100, 250, 250, 300].map((inputAlone, hours) =>
       metric({ inputAlone, cumulative: true, time: NOON + hours * HOUR }),

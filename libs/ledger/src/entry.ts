@@ -20,8 +20,10 @@ export interface Entry {
   ranks: string;
   /** Whether other sources' reports of it can be recognised. */
   matchable: boolean;
-  /** Usage from a metric that names no session. */
-  loose: boolean;
+  /** On a sum that its stream cannot judge: the scope in which any better source displaces it. See coverage.ts. */
+  yieldsTo: string | undefined;
+  /** On a newly reported call: the scope of its trace's totals. Not stored. */
+  coversTrace: string | undefined;
   /** Shared by the points of a cumulative series, and by calls that pair up by their counts. */
   siblingKey: string | undefined;
   /** Present on a point of a cumulative series: how far the series had come before it. */

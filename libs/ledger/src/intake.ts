@@ -56,6 +56,8 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
   const agent = storableText(report.agent);
   makeStorable(report);
   const pairKey = report.pairsByCounts && lookAlikeKey({ tenantId, stream, agent }, report);
+  const isLooseMetric = source === 'metric' && !place && isUsage(report.action, report);
+  const trace = report.competesInTrace && report.traceId ? uuidOf(`${agent}\0${report.traceId}`) : undefined;
   return {
     // A series has an event for each hour, so that its growth falls on the right days.
     id: cumulative ? uuidOf(`${id}\0${hourOf(time)}`) : id,
@@ -70,7 +72,8 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
     sources: 1 << rankOf(source),
     ranks: isPlausible ? '' : RECEIVED_TIME_RANKS,
     matchable: shared !== undefined || pairKey !== undefined,
-    loose: source === 'metric' && !place && isUsage(report.action, report),
+    yieldsTo: isLooseMetric ? agent : source === 'total' ? trace : undefined,
+    coversTrace: source === 'total' ? undefined : trace,
     siblingKey: cumulative ? id : pairKey,
     base: cumulative ? {} : undefined,
     facts: report,

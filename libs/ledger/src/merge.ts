@@ -111,6 +111,7 @@ export function merge(known: Entry, other: Entry): Entry {
     source: best.source,
     sources,
     ranks: ranks.join(''),
+    yieldsTo: best.yieldsTo,
     matchable: known.matchable || other.matchable,
     facts,
     attributes,

@@ -26,13 +26,26 @@ const report = fc.oneof(
     reasoning: maybe(5),
     error: oneOf(undefined, undefined, 'overloaded'),
   }),
-  fc.record({
-    ...common,
-    ...counts,
-    agent: oneOf('opencode'),
-    source: oneOf('plugin', 'span'),
-    pairsByCounts: oneOf(true),
-  }),
+  fc
+    .record({
+      ...common,
+      ...counts,
+      agent: oneOf('opencode'),
+      source: oneOf('plugin', 'span'),
+      pairsByCounts: oneOf(true),
+    })
+    // A message is repeated with the same counts.
+    .map((call) => ({ ...call, key: `${call.key} ${call.model} ${call.inputAlone}` })),
+  fc
+    .record({
+      ...common,
+      ...counts,
+      agent: oneOf('app'),
+      source: oneOf('span', 'total'),
+      traceId: oneOf('x', 'y'),
+      competesInTrace: oneOf(true),
+    })
+    .map((usage) => ({ ...usage, key: usage.traceId + usage.key })),
   fc.record({ ...common, ...counts, source: oneOf('metric'), action: oneOf('token.usage') }),
   fc.record({
     ...common,

@@ -39,7 +39,6 @@ const COMMON = {
   counted: true,
   matchable: true,
   inferred: false,
-  loose: false,
   source: 'log',
 };
 

@@ -152,9 +152,15 @@ describe('usage', () => {
       attributes: { 'gen_ai.operation.name': operation, 'session.id': session, 'gen_ai.usage.input_tokens': 5 },
     });
     expect(reportsIn(spansRequest('app', of('invoke_agent', parent), of('chat', child)))).toMatchObject([
-      { source: 'total', sessionId: child ?? null },
-      { source: 'span', sessionId: child ?? null },
+      { source: 'total', sessionId: parent ?? null, competesInTrace: true },
+      { source: 'span', sessionId: child ?? null, competesInTrace: true },
     ]);
+  });
+
+  it('counts tokens once that a service sends under two names', () => {
+    const point = (name, value) => ({ name, attributes: { type: 'input' }, value });
+    const points = [point('gen_ai.client.token.usage', 9), point('app.token.usage', 9), point('embed.token.usage', 4)];
+    expect(reportIn(pointsRequest('app', ...points))).toMatchObject({ inputWithCache: 13 });
   });
 
   it('comes from token and cost metrics', () => {

@@ -68,6 +68,7 @@ function report(record: TelemetryRecord, fields: Fields): Draft | undefined {
   if (record.failed && draft.action === 'prompt.submitted' && draft.fidelity === 'observed') draft.action = 'api_call';
   if ((draft.action === 'token.usage' || hasTokens(draft)) && isAgentOperation(fields.text('gen_ai.operation.name')))
     draft.source = 'total';
+  if (hasTokens(draft) || draft.reportedCostUsd !== undefined) draft.competesInTrace = true;
   draft.key = keyOf(draft.model, draft.toolName, draft.inputWithCache, draft.outputWithReasoning);
   return draft;
 }

@@ -5,7 +5,7 @@ import { findBySource, findSiblings, type SiblingProbe } from '../store/event-qu
 import { hourOf } from '../time.js';
 import { overturnedSources, tally, winsContest } from './contests.js';
 import { coveredAmong } from './coverage.js';
-import { copiesAmong } from './pairs.js';
+import { copiesAmong, withAttribution } from './pairs.js';
 import { isIdle, rebase } from './series.js';
 
 async function holdContests(book: Book): Promise<void> {
@@ -39,12 +39,12 @@ export async function recount(book: Book): Promise<void> {
   await openSiblings(book);
 
   const entries = book.drafts().map((draft) => draft.entry);
-  const loose = entries.filter((entry) => entry.loose);
-  const repeats = new Set((await coveredAmong(book.tx, loose)).map((entry) => entry.id));
+  const repeats = new Set((await coveredAmong(book.tx, entries)).map((entry) => entry.id));
   const related = entries.filter((entry) => entry.siblingKey);
   for (const siblings of groupBy(related, (entry) => entry.siblingKey).values()) {
-    if (siblings[0]?.base) for (const point of rebase(siblings)) book.replace(point);
-    else for (const copy of copiesAmong(siblings)) repeats.add(copy.id);
+    const isSeries = siblings[0]?.base !== undefined;
+    for (const entry of isSeries ? rebase(siblings) : withAttribution(siblings)) book.replace(entry);
+    if (!isSeries) for (const copy of copiesAmong(siblings)) repeats.add(copy.id);
   }
   for (const draft of book.drafts()) {
     const { entry } = draft;

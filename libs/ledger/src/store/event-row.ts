@@ -44,7 +44,7 @@ export interface EventRow extends Record<NumberColumn, number | null>, Record<Te
   counted: boolean;
   matchable: boolean;
   inferred: boolean;
-  loose: boolean;
+  yields_to: string | null;
   source: Source;
   agent: string;
   action: Action;
@@ -59,7 +59,7 @@ const columnsOf = (facts: readonly (readonly [string, string])[], suffix = '') =
 
 /** In the order in which `rowOf` writes them. */
 export const EVENT_COLUMNS = `stream_id, time, id, tenant_id, revision, day, key_id, sources,
-  counted, matchable, inferred, loose, source, ranks, sibling_key, agent, action, category,
+  counted, matchable, inferred, yields_to, source, ranks, sibling_key, agent, action, category,
   people_team, labels, context_utilization, given, base, attributes,
   ${columnsOf(TEXT_FACTS)}, ${columnsOf(INTEGER_FACTS)}, ${columnsOf(RESULTS)},
   ${columnsOf(BUCKETS, '_tokens')}, ${columnsOf(BUCKETS, '_cost_usd')}, cache_write_1h_tokens,
@@ -103,7 +103,7 @@ export function rowOf(event: LedgerEvent): string {
   let row =
     `${event.stream.id}\t${iso(entry.time)}\t${entry.id}\t${entry.tenantId}\t${event.revision}\t${event.day}` +
     `\t${entry.keyId}\t${entry.sources}\t${flag(event.counted)}\t${flag(entry.matchable)}\t${flag(entry.inferred)}` +
-    `\t${flag(entry.loose)}\t${entry.source}\t${entry.ranks || NULL}\t${entry.siblingKey ?? NULL}` +
+    `\t${text(entry.yieldsTo)}\t${entry.source}\t${entry.ranks || NULL}\t${entry.siblingKey ?? NULL}` +
     `\t${text(entry.agent)}\t${text(entry.action)}\t${text(categoryOfEntry(entry))}` +
     `\t${text(event.peopleTeam)}\t${json(facts.labels)}\t${event.utilization ?? NULL}` +
     `\t${packQuantities(facts) || NULL}\t${base ? packQuantities(base) : NULL}\t${json(entry.attributes)}`;
@@ -158,7 +158,8 @@ export function eventOf(row: EventRow, stream: Stream): LedgerEvent {
     sources: row.sources,
     ranks: row.ranks ?? '',
     matchable: row.matchable,
-    loose: row.loose,
+    yieldsTo: row.yields_to ?? undefined,
+    coversTrace: undefined,
     siblingKey: row.sibling_key ?? undefined,
     base: row.base === null ? undefined : unpackQuantities(row.base),
     facts: factsOf(row),

@@ -136,7 +136,7 @@ export const ROLLUPS: Rollup[] = [
   {
     table: 'fm.loose_metrics_daily',
     period: 'day',
-    includes: (event) => event.entry.loose,
+    includes: ({ entry }) => entry.source === 'metric' && entry.yieldsTo !== undefined,
     dimensions: ['agent'],
     measures: new Measures(['entries', 'tokens']),
   },
