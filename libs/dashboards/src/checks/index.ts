@@ -1,0 +1,2 @@
+export * from './expand.js';
+export * from './queries.js';

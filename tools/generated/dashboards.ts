@@ -1,0 +1,10 @@
+import { DASHBOARD_FOLDER } from '@fleetmeter/dashboards';
+import { buildDashboards } from '@fleetmeter/dashboards/boards';
+
+export const files = (): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(buildDashboards()).map(([name, dashboard]) => [
+      `${DASHBOARD_FOLDER}/${name}.json`,
+      `${JSON.stringify(dashboard, null, 2)}\n`,
+    ]),
+  );
