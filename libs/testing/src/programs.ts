@@ -37,7 +37,7 @@ export async function fetchOnce(name: string, fill: (folder: string) => Promise<
   try {
     await waitForLock(lock);
     if (existsSync(done)) return folder;
-    console.error(`Fetching ${name} into .cache`);
+    console.error(`Fetching ${folder}`);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     await fill(folder);
@@ -49,8 +49,8 @@ export async function fetchOnce(name: string, fill: (folder: string) => Promise<
 }
 
 /** The `bin` folder of a conda-forge package, such as `postgresql=18`. `advice` is for a machine without micromamba. */
-export async function condaPrograms(spec: string, advice: string): Promise<string> {
-  const folder = await fetchOnce(spec.replace('=', '-'), (prefix) => {
+export async function condaPrograms(spec: string, advice: string, cache = ''): Promise<string> {
+  const folder = await fetchOnce(join(cache, spec.replace('=', '-')), (prefix) => {
     const micromamba = requireProgram('micromamba', `install it to fetch ${spec} from conda-forge, or ${advice}`);
     const args = ['create', '--yes', '--quiet', '--override-channels', '--channel', 'conda-forge'];
     return runProgram(micromamba, [...args, '--prefix', join(prefix, 'env'), spec]);

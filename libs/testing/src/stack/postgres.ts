@@ -9,6 +9,8 @@ import { serverFolder, ServerProcess, UNPRIVILEGED } from './server-process.js';
 const OLDEST = 15;
 const NEWEST = 18;
 const DEBIAN_ROOT = '/usr/lib/postgresql';
+/** Under root, Postgres runs as another user, who may not be able to enter the checkout. */
+const CACHE = process.getuid?.() === 0 ? '/var/cache/fleetmeter-tests' : undefined;
 
 export interface PostgresOptions {
   /** The major version. By default the oldest installed one that Fleetmeter supports, else conda-forge's 18. */
@@ -35,7 +37,7 @@ async function postgresPrograms(version?: number): Promise<string> {
     const major = Number(/\d+/.exec(await runProgram(program, ['--version']))?.[0]);
     if (version ? major === version : major >= OLDEST) return dirname(realpathSync(program));
   }
-  return condaPrograms(`postgresql=${version ?? NEWEST}`, `install Postgres ${version ?? `${OLDEST} or later`}`);
+  return condaPrograms(`postgresql=${version ?? NEWEST}`, `install Postgres ${version ?? `${OLDEST} or later`}`, CACHE);
 }
 
 /** A Postgres of the caller's own, on loopback. */
