@@ -11,7 +11,7 @@ import {
   type TeamOutlook,
 } from '@fleetmeter/demo';
 import { UserError } from '@fleetmeter/runtime';
-import type { KeyRecord } from '@fleetmeter/tenancy';
+import type { KeyRecord, Tenant } from '@fleetmeter/tenancy';
 import { Presets, SingleBar } from 'cli-progress';
 import { findServer } from '../agents/server.js';
 import { openApi, type ApiOptions } from '../api-command.js';
@@ -22,7 +22,6 @@ export interface DemoOptions extends ApiOptions {
   ingestUrl?: string;
 }
 
-/** Tells a tenant that this command made from one that holds real usage. */
 const KEY_NAME = 'fleetmeter demo (synthetic)';
 const STALLED_AFTER_MS = 60_000;
 const PLACEHOLDER_USD = 1e9;
@@ -34,17 +33,15 @@ const issueKey = (api: ApiClient, scope: string, expires?: string) =>
 
 /** Makes the tenant if need be, and gives the time at which it was first filled. */
 async function openTenant(api: ApiClient, name: string): Promise<number | undefined> {
-  const { rows: tenants } = await api.call<{ rows: { name: string }[] }>('GET', '/api/tenants');
-  if (!tenants.some((tenant) => tenant.name === name)) {
-    await api.call('POST', '/api/tenants', { body: { name } });
-    return undefined;
+  const { rows: tenants } = await api.call<{ rows: Tenant[] }>('GET', '/api/tenants');
+  const known = tenants.find((tenant) => tenant.name === name);
+  if (!known) await api.call('POST', '/api/tenants', { body: { name, settings: { synthetic: true } } });
+  else if (!known.settings.synthetic) {
+    throw new UserError(`tenant ${name} is not marked as synthetic, so it gets no demo; choose another with --tenant`);
   }
   const { rows: keys } = await api.tenantCall<{ rows: KeyRecord[] }>('GET', '/keys', { query: { all: true } });
-  const own = keys.filter((key) => key.name === KEY_NAME);
-  if (own.length > 0) return Math.min(...own.map((key) => +new Date(key.created_at)));
-  throw new UserError(
-    `tenant ${name} was not made by this command, and gets no synthetic data; choose another with --tenant`,
-  );
+  const earlier = keys.filter((key) => key.name === KEY_NAME).map((key) => +new Date(key.created_at));
+  return earlier.length > 0 ? Math.min(...earlier) : undefined;
 }
 
 async function sendFleet(ingest: IngestClient, clock: Clock): Promise<number> {
