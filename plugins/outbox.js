@@ -175,7 +175,9 @@ class Outbox {
   });
 }
 
-export const openOutbox = (route, wrap) => new Outbox(route, wrap);
+/** One for the whole process, since an agent may load its plugins again for every session. */
+export const openOutbox = (route, wrap) =>
+  (globalThis[Symbol.for(`fleetmeter ${SETTINGS.spool} ${route}`)] ??= new Outbox(route, wrap));
 
 /** An outbox for the agent's hook route. Each event gets a time of its own, which also identifies it when sent again. */
 export function openHooks(agent) {

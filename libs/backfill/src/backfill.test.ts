@@ -8,7 +8,11 @@ import { importFiles, meter } from './index.js';
 
 const fixture = (...parts) => packagePath('fixtures/transcripts', ...parts);
 const served = (name) => JSON.parse(readFileSync(fixture(name, 'truth.json'), 'utf8')).calls.filter((call) => call.ok);
-const mainFile = (folder) => join(folder, readdirSync(folder).find((name) => /^[\da-f-]+\.jsonl$/.test(name)));
+const mainFile = (folder) =>
+  join(
+    folder,
+    readdirSync(folder).find((name) => /^[\da-f-]+\.jsonl$/.test(name)),
+  );
 
 let folder, bodies;
 const ingest = {
@@ -30,26 +34,29 @@ afterEach(() => {
 });
 
 describe('importFiles', () => {
-  it.each(['subagent', 'fork', 'terminal-error'])('sends what the model served in %s, and nothing private', async (name) => {
-    const summary = await importFiles([fixture(name)], ingest);
-    const byId = new Map(sentCalls().map((call) => [call.request_id, call]));
-    expect(byId.size).toBe(served(name).length);
-    for (const call of served(name)) {
-      expect(byId.get(call.request_id)).toMatchObject({
-        model: call.model,
-        cwd: 'shop',
-        input_tokens: call.input,
-        output_tokens: call.output + call.reasoning,
-        thinking_tokens: call.reasoning,
-        cache_read_input_tokens: call.cache_read,
-        cache_creation_input_tokens: call.cache_write,
-        ephemeral_5m_input_tokens: call.cache_write_5m,
-        ephemeral_1h_input_tokens: call.cache_write_1h,
-      });
-    }
-    expect(bodies.join()).not.toMatch(/CANARY|example\.com|\/home/);
-    expect([summary.skipped, summary.failed]).toEqual([{}, []]);
-  });
+  it.each(['subagent', 'fork', 'terminal-error'])(
+    'sends what the model served in %s, and nothing private',
+    async (name) => {
+      const summary = await importFiles([fixture(name)], ingest);
+      const byId = new Map(sentCalls().map((call) => [call.request_id, call]));
+      expect(byId.size).toBe(served(name).length);
+      for (const call of served(name)) {
+        expect(byId.get(call.request_id)).toMatchObject({
+          model: call.model,
+          cwd: 'shop',
+          input_tokens: call.input,
+          output_tokens: call.output + call.reasoning,
+          thinking_tokens: call.reasoning,
+          cache_read_input_tokens: call.cache_read,
+          cache_creation_input_tokens: call.cache_write,
+          ephemeral_5m_input_tokens: call.cache_write_5m,
+          ephemeral_1h_input_tokens: call.cache_write_1h,
+        });
+      }
+      expect(bodies.join()).not.toMatch(/CANARY|example\.com|\/home/);
+      expect([summary.skipped, summary.failed]).toEqual([{}, []]);
+    },
+  );
 
   it('tells archives from transcripts, reads each once, and accounts for the rest', async () => {
     const transcript = readFileSync(mainFile(fixture('subagent/project')));
@@ -66,15 +73,24 @@ describe('importFiles', () => {
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     symlinkSync(folder, join(folder, 'loop'));
     const bytes = { total: 0, done: 0 };
-    const progress = { start: (total) => (bytes.total = total), advance: (step) => (bytes.done += step) };
+    const progress = { onStart: (total) => (bytes.total = total), onAdvance: (step) => (bytes.done += step) };
 
     const summary = await importFiles([folder, join(folder, 'packed.jsonl.gz')], ingest, progress);
     expect(summary).toMatchObject({ transcripts: 1, calls: 2, archives: 1, archive_lines: 1, skipped_raw: 1 });
     expect(summary.skipped).toEqual({ 'empty files': 1, 'files that are neither a transcript nor an archive': 1 });
-    expect(summary.failed.map(({ reason }) => reason)).toEqual(['unexpected end of file', expect.stringContaining('UTF-8')]);
+    expect(summary.failed.map(({ reason }) => reason)).toEqual([
+      'unexpected end of file',
+      expect.stringContaining('UTF-8'),
+    ]);
     expect(bodies).toContain(archive);
     expect(bodies.join()).not.toContain('SECRET');
     expect(bytes.done).toBe(bytes.total);
+  });
+
+  it('sends no more short archive lines at once than ingest takes', async () => {
+    writeFileSync(join(folder, 'a.jsonl'), '{"data":{}}\n'.repeat(25_000));
+    await importFiles([folder], ingest);
+    expect(bodies.map((body) => body.split('\n').length - 1)).toEqual([10_000, 10_000, 5000]);
   });
 
   it('names a path that is missing or holds nothing', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
 import { fileLines, parseObject, TOO_LONG } from './lines.js';
 import { readTranscript, type Skip } from './transcript.js';
-import { ArchiveUpload, CallUpload, type Ingest } from './uploads.js';
+import { ArchiveUpload, CallUpload, type Ingest, type Labels } from './uploads.js';
 
 export interface ImportSummary {
   transcripts: number;
@@ -19,12 +19,18 @@ export interface ImportSummary {
   failed: { path: string; reason: string }[];
 }
 
-export interface Progress {
-  start(totalBytes: number): void;
-  advance(bytes: number): void;
+export interface ImportOptions {
+  /** For transcripts. An archive has its own. */
+  labels?: Labels;
+  /** Given, archives are not sent but listed as failed. */
+  noArchivesBecause?: string;
+  onStart?: (totalBytes: number) => void;
+  onAdvance?: (bytes: number) => void;
 }
 
 const JSON_LINES = /\.(jsonl|ndjson)(\.\d+)?(\.gz)?$/i;
+/** What ingest takes in one body. */
+const MAX_ARCHIVE_LINE_BYTES = 32 * 1024 * 1024 - 1;
 const ARCHIVE_FIELDS = ['recv_ts', 'data', 'data_b64', 'undecoded'];
 
 /** Sizes by path. A file that is named is read whatever it is called; of a folder, the JSON Lines files are. */
@@ -70,15 +76,19 @@ async function kindOf(path: string): Promise<'transcript' | 'archive' | 'other' 
 }
 
 /** Sends every transcript and archive under `paths`, a line at a time. Sending any of it again changes no total. */
-export async function importFiles(paths: string[], ingest: Ingest, progress?: Progress): Promise<ImportSummary> {
+export async function importFiles(
+  paths: string[],
+  ingest: Ingest,
+  options: ImportOptions = {},
+): Promise<ImportSummary> {
   const failed: ImportSummary['failed'] = [];
   const files = await findFiles(paths, failed);
   if (files.size === 0) throw new UserError(`there is no .jsonl file in ${paths.join(', ')}`);
-  progress?.start([...files.values()].reduce((sum, size) => sum + size, 0));
+  options.onStart?.([...files.values()].reduce((sum, size) => sum + size, 0));
 
   const skipped: Record<string, number> = {};
   const skip: Skip = (reason, count = 1) => (skipped[reason] = (skipped[reason] ?? 0) + count);
-  const calls = new CallUpload(ingest);
+  const calls = new CallUpload(ingest, options.labels);
   const archive = new ArchiveUpload(ingest);
   const counts = { transcripts: 0, archives: 0 };
 
@@ -87,14 +97,16 @@ export async function importFiles(paths: string[], ingest: Ingest, progress?: Pr
     if (kind === 'transcript') {
       counts.transcripts++;
       for await (const call of readTranscript(path, skip, onRead)) await calls.add(call);
+    } else if (kind === 'archive' && options.noArchivesBecause) {
+      failed.push({ path, reason: options.noArchivesBecause });
     } else if (kind === 'archive') {
       counts.archives++;
-      for await (const line of fileLines(path, onRead)) {
+      for await (const line of fileLines(path, onRead, MAX_ARCHIVE_LINE_BYTES)) {
         if (line === TOO_LONG) skip('lines over 32 MiB');
         else await archive.add(line);
       }
     } else if (kind === 'unreadable') {
-      failed.push({ path, reason: 'it does not hold one JSON object a line, in UTF-8' });
+      failed.push({ path, reason: 'it has no line that is one JSON object, in UTF-8 and under 4 MiB' });
     } else {
       skip(kind === 'empty' ? 'empty files' : 'files that are neither a transcript nor an archive');
     }
@@ -104,17 +116,25 @@ export async function importFiles(paths: string[], ingest: Ingest, progress?: Pr
     let left = size;
     await importFile(path, (bytes) => {
       left -= bytes;
-      progress?.advance(bytes);
+      options.onAdvance?.(bytes);
     }).catch((error: unknown) => {
       // A file that cannot be read costs only itself. A server that refuses ends the import.
       if (codeOf(error) === undefined) throw error;
       failed.push({ path, reason: messageOf(error) });
     });
-    progress?.advance(left);
+    options.onAdvance?.(left);
   }
   await calls.flush();
   await archive.flush();
 
   const { imported, records, skipped_raw } = archive.totals;
-  return { ...counts, calls: calls.sent, archive_lines: imported, archive_records: records, skipped_raw, skipped, failed };
+  return {
+    ...counts,
+    calls: calls.sent,
+    archive_lines: imported,
+    archive_records: records,
+    skipped_raw,
+    skipped,
+    failed,
+  };
 }

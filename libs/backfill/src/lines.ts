@@ -2,8 +2,8 @@ import { createReadStream } from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 
-/** Ingest takes a body of 32 MiB, and no model's answer comes near that. */
-export const MAX_LINE_BYTES = 32 * 1024 * 1024 - 1;
+/** Parsing a line takes several times its size. No model's answer comes near this; a tool's output may. */
+const MAX_PARSED_BYTES = 4 * 1024 * 1024;
 
 /** Stands for a line that was too long to hold. */
 export const TOO_LONG = Symbol('too long');
@@ -14,7 +14,7 @@ const NEWLINE = 10;
 /** Unlike `readline`, this holds no more than `maxBytes` of a line and decodes none. */
 export async function* splitLines(
   chunks: AsyncIterable<Buffer> | Iterable<Buffer>,
-  maxBytes = MAX_LINE_BYTES,
+  maxBytes = MAX_PARSED_BYTES,
 ): AsyncGenerator<Line> {
   let parts: Buffer[] = [];
   let length = 0;
@@ -34,7 +34,7 @@ export async function* splitLines(
 }
 
 /** A file's lines; one named `.gz` is unpacked. `onRead` hears how many bytes of the file each step took. */
-export function fileLines(path: string, onRead?: (bytes: number) => void): AsyncGenerator<Line> {
+export function fileLines(path: string, onRead?: (bytes: number) => void, maxBytes?: number): AsyncGenerator<Line> {
   async function* chunks(): AsyncGenerator<Buffer> {
     const file = createReadStream(path, { highWaterMark: 256 * 1024 });
     // An error reaches the reader through the last stream.
@@ -46,7 +46,7 @@ export function fileLines(path: string, onRead?: (bytes: number) => void): Async
       yield chunk as Buffer;
     }
   }
-  return splitLines(chunks());
+  return splitLines(chunks(), maxBytes);
 }
 
 export type Json = Record<string, unknown>;

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { UserError } from '@fleetmeter/runtime';
 import { fileLines, parseObject, TOO_LONG } from './lines.js';
 import { isSubagentFile, readTranscript } from './transcript.js';
-import { CallUpload, type Ingest } from './uploads.js';
+import { CallUpload, type Ingest, type Labels } from './uploads.js';
 
 /** A line is written a little after its time, so each run goes back this far behind the last. */
 const OVERLAP_MS = 10 * 60_000;
@@ -38,7 +38,7 @@ async function* filesOf(transcript: string, session: unknown, since: number): As
  * Sends the calls of the session that a Claude Code hook names, and gives their number.
  * A mark in `marksFolder` spares a long session from sending them all after every turn; its end sends them all once more.
  */
-export async function meter(hookInput: string, ingest: Ingest, marksFolder: string): Promise<number> {
+export async function meter(hookInput: string, ingest: Ingest, marksFolder: string, labels?: Labels): Promise<number> {
   const { transcript_path: transcript, session_id: session, hook_event_name: event } = parseObject(hookInput) ?? {};
   if (typeof transcript !== 'string') throw new UserError('standard input is not a hook with a transcript_path');
   const mark = join(marksFolder, createHash('sha256').update(transcript).digest('hex').slice(0, 32));
@@ -46,7 +46,7 @@ export async function meter(hookInput: string, ingest: Ingest, marksFolder: stri
   const since = Number(await readFile(mark, 'utf8').catch(() => 0)) - OVERLAP_MS || 0;
   const startedAt = Date.now();
 
-  const upload = new CallUpload(ingest);
+  const upload = new CallUpload(ingest, labels);
   for await (const path of filesOf(transcript, session, since)) {
     for await (const call of readTranscript(path, () => undefined)) {
       if (!(Date.parse(call.timestamp ?? '') < since)) await upload.add(call);

@@ -85,7 +85,7 @@ function callOf(entry: Json, skip: Skip): TranscriptCall | undefined {
 /** Most of a transcript's bytes are tool output, which is only checked for being cut short. */
 function entryOf(line: Line, mustParse: boolean, skip: Skip): Json | undefined {
   if (line === TOO_LONG) {
-    skip('lines over 32 MiB');
+    skip('lines over 4 MiB, too long to be an answer');
     return undefined;
   }
   const looksWhole = line[0] === 0x7b && line.subarray(-2).includes('}');

@@ -5,21 +5,29 @@ export interface Ingest {
   post<Answer>(path: string, body: string | Buffer, type?: string): Promise<Answer>;
 }
 
+/** Whose calls they are. A transcript does not say. */
+export interface Labels {
+  user?: string;
+  team?: string;
+}
+
 const MAX_CALLS = 500;
 const MAX_BYTES = 512 * 1024;
 
 /** Gathers transcript calls into hook bodies. */
 export class CallUpload {
   sent = 0;
-  private calls: string[] = [];
+  private calls: TranscriptCall[] = [];
   private bytes = 0;
 
-  constructor(private readonly ingest: Ingest) {}
+  constructor(
+    private readonly ingest: Ingest,
+    private readonly labels: Labels = {},
+  ) {}
 
   async add(call: TranscriptCall): Promise<void> {
-    const json = JSON.stringify(call);
-    this.calls.push(json);
-    this.bytes += Buffer.byteLength(json);
+    this.calls.push(call);
+    this.bytes += Buffer.byteLength(JSON.stringify(call));
     if (this.calls.length >= MAX_CALLS || this.bytes >= MAX_BYTES) await this.flush();
   }
 
@@ -27,12 +35,17 @@ export class CallUpload {
     const { calls } = this;
     if (calls.length === 0) return;
     [this.calls, this.bytes] = [[], 0];
-    await this.ingest.post('/v1/hooks/claude-code', `{"hook_event_name":"Transcript","calls":[${calls.join()}]}`);
+    const { user, team } = this.labels;
+    await this.ingest.post(
+      '/v1/hooks/claude-code',
+      JSON.stringify({ hook_event_name: 'Transcript', user, team, calls }),
+    );
     this.sent += calls.length;
   }
 }
 
 const ARCHIVE_BATCH_BYTES = 2 * 1024 * 1024;
+const ARCHIVE_BATCH_LINES = 10_000;
 const NEWLINE = Buffer.from('\n');
 
 /** Gathers archive lines into bodies. Ingest parses them, and says how many it took. */
@@ -44,14 +57,16 @@ export class ArchiveUpload {
   constructor(private readonly ingest: Ingest) {}
 
   async add(line: Buffer): Promise<void> {
-    if (this.bytes + line.length > ARCHIVE_BATCH_BYTES) await this.flush();
-    this.lines.push(line, NEWLINE);
+    if (this.bytes + line.length > ARCHIVE_BATCH_BYTES || this.lines.length >= ARCHIVE_BATCH_LINES) await this.flush();
+    this.lines.push(line);
     this.bytes += line.length + 1;
   }
 
   async flush(): Promise<void> {
     if (this.bytes === 0) return;
-    const body = Buffer.concat(this.lines);
+    // A very long line goes alone, and is not copied.
+    const [only, other] = this.lines;
+    const body = only && !other ? only : Buffer.concat(this.lines.flatMap((line) => [line, NEWLINE]));
     [this.lines, this.bytes] = [[], 0];
     const answer = await this.ingest.post<typeof this.totals>('/v1/archive', body, 'application/x-ndjson');
     this.totals.imported += answer.imported;

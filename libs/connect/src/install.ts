@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { bearer, type Connector, type Target } from '@fleetmeter/agents';
 import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
@@ -31,7 +31,9 @@ export function changesFor(agent: string, connector: Connector, target: Target):
 }
 
 function save(path: string, text: string, mode: number | undefined): void {
-  mkdirSync(dirname(path), { recursive: true });
+  const created = mkdirSync(dirname(path), { recursive: true });
+  // An administrator's strict umask would hide managed settings from the agents.
+  if (created && mode === SHARED) chmodSync(dirname(path), 0o755);
   writeFileAtomic.sync(path, text, mode === undefined ? {} : { mode });
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '@fleetmeter/runtime';
 import type { Merged } from './merge.js';
@@ -36,7 +36,11 @@ export function readReceipt(path: string): Receipt | undefined {
   }
 }
 
+/** The newest first. */
 export function readReceipts(folder: string): Receipt[] {
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(SUFFIX)) : [];
-  return names.sort().flatMap((name) => readReceipt(join(folder, name)) ?? []);
+  return names
+    .map((name) => join(folder, name))
+    .sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs)
+    .flatMap((path) => readReceipt(path) ?? []);
 }

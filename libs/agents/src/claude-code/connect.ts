@@ -10,7 +10,10 @@ import {
   type Target,
 } from '../connector.js';
 
-const HTTP_HOOKS = [
+const METER_TIMEOUT_SECONDS = 15;
+
+const HOOKS = [
+  'SessionStart',
   'UserPromptSubmit',
   'PreToolUse',
   'PermissionRequest',
@@ -19,7 +22,6 @@ const HTTP_HOOKS = [
   'SubagentStart',
   'SubagentStop',
   'Stop',
-  'SessionEnd',
 ];
 
 /** A signal's own setting beats the general one, so one left over would send the key to another collector. */
@@ -49,14 +51,10 @@ function labels({ team, user }: Target): Setting[] {
   return value ? [{ path: ['env', 'OTEL_RESOURCE_ATTRIBUTES'], value, merge: 'pairs' }] : [];
 }
 
-function hooks(target: Target): Setting[] {
-  const timeout = HOOK_TIMEOUT_SECONDS;
-  const url = `${target.url}/v1/hooks/claude-code`;
-  return [
-    // An http hook is not run for SessionStart.
-    ...onEvents(['SessionStart'], { type: 'command', command: postCommand(target, 'claude-code'), timeout }),
-    ...onEvents(HTTP_HOOKS, { type: 'http', url, headers: { Authorization: bearer(target) }, timeout }),
-  ];
+/** In the background, as an http hook would make every step wait for the server. Only the session's end is awaited. */
+function onSession(events: string[], command: string, timeout: number): Setting[] {
+  const handler = { type: 'command', command, timeout };
+  return [...onEvents(events, { ...handler, async: true }), ...onEvents(['SessionEnd'], handler)];
 }
 
 function settingsFile(target: Target): string {
@@ -76,8 +74,8 @@ export const connector: Connector = {
       settings: [
         ...telemetry(target),
         ...labels(target),
-        ...(target.hooks ? hooks(target) : []),
-        ...(target.meter ? onEvents(['Stop', 'SessionEnd'], { type: 'command', command: target.meter, timeout: 15 }) : []),
+        ...(target.hooks ? onSession(HOOKS, postCommand(target, 'claude-code'), HOOK_TIMEOUT_SECONDS) : []),
+        ...(target.meter ? onSession(['Stop'], target.meter, METER_TIMEOUT_SECONDS) : []),
       ],
     },
   ],

@@ -13,7 +13,7 @@ const readLifecycle = lifecycleHooks({
   }),
 });
 
-function readTranscriptCall(requestId: string, call: Json): HookRecord[] {
+function readTranscriptCall(requestId: string, call: Json, payload: Json): HookRecord[] {
   const short = call.number('ephemeral_5m_input_tokens');
   const long = call.number('ephemeral_1h_input_tokens');
   const split = (short ?? 0) + (long ?? 0);
@@ -33,6 +33,7 @@ function readTranscriptCall(requestId: string, call: Json): HookRecord[] {
       cacheRead: call.number('cache_read_input_tokens'),
       cacheWrite: split > (written ?? 0) ? split : written,
       cacheWrite1h: short === undefined && long === undefined ? undefined : (long ?? 0),
+      extra: { team: payload.text('team'), 'user.email': payload.text('user') },
     },
   ]);
 }
@@ -44,7 +45,7 @@ function readTranscript(payload: Json): HookRecord[] {
     const id = call.text('request_id', 'message_id');
     if (id !== undefined && call.get('model') !== '<synthetic>') calls.set(id, call);
   }
-  return [...calls].flatMap(([id, call]) => readTranscriptCall(id, call));
+  return [...calls].flatMap(([id, call]) => readTranscriptCall(id, call, payload));
 }
 
 export const readClaudeHook = (body: Record<string, unknown>, hash: Hasher): HookRecord[] =>

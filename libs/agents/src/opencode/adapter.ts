@@ -77,7 +77,7 @@ export const opencode: Adapter = {
     cannot: [
       'Spans and plugin share no call id, so their calls are paired by model and token counts.',
       'Where both report a call the plugin’s counts, which has no user or labels: bind those to the key.',
-      'The plugin does not see the call that writes a session’s title.',
+      'The call that writes a session’s title gives no message, so the plugin sends it as a span, with no reported cost.',
       '`opencode run` exits without sending its last spans.',
       'Spans give no prompts or approvals.',
     ],

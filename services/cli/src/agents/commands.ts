@@ -33,7 +33,11 @@ export function addAgentCommands(program: Command): Command {
     await (await import('./import.js')).runImport(paths, options);
   });
 
-  withServer(program.command('meter').description("Claude Code's Stop hook: send the usage in the session's transcript"))
+  withLabels(
+    withServer(
+      program.command('meter').description("Claude Code's Stop hook: send the usage in the session's transcript"),
+    ),
+  )
     .option('--header-file <path>', 'read the key from the file that connect wrote')
     .option('--verbose', 'say what was sent, or what went wrong')
     // Claude Code obeys a hook's exit status.

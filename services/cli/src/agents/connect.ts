@@ -4,6 +4,7 @@ import {
   changesFor,
   install,
   readReceipt,
+  readReceipts,
   receiptPath,
   textOf,
   uninstall,
@@ -12,7 +13,7 @@ import {
 } from '@fleetmeter/connect';
 import { packagePath, UserError } from '@fleetmeter/runtime';
 import { join as shellJoin } from 'shlex';
-import { findServer, keyFor, ownFolder, type Credentials, type ServerOptions } from './server.js';
+import { findServer, keyFor, ownFolder, type ServerOptions } from './server.js';
 
 export interface ConnectOptions extends ServerOptions {
   write?: boolean;
@@ -29,6 +30,8 @@ function findConnector(name: string, options: ConnectOptions): { agent: string; 
   const { id: agent, connector } = resolveAgent(name).adapter;
   if (!connector) throw new UserError(`"${name}" is not one of ${AGENTS.join(', ')}`);
   if (options.transcripts && !connector.transcripts) throw new UserError(`${agent} has no transcripts to meter`);
+  if ([options.user, options.team].some((label) => label?.trim() === ''))
+    throw new UserError('--user or --team is empty');
   if (options.fleet && options.user) throw new UserError("--user would make the whole fleet's data one person's");
   if (options.fleet && options.write && !connector.managed) {
     throw new UserError(`${agent} has no managed settings: push what --fleet prints to each user's home folder`);
@@ -37,32 +40,31 @@ function findConnector(name: string, options: ConnectOptions): { agent: string; 
 }
 
 function targetOf(agent: string, connector: Connector, url: string, key: string, options: ConnectOptions): Target {
-  const { fleet = false, content = false, hooks } = options;
+  const { fleet = false, content = false, hooks, user, team } = options;
   const { platform } = process;
   const folder = fleet ? systemFolder({ platform }, 'fleetmeter') : ownFolder();
   const headerFile = `${folder}/${agent}.header`;
   // Hooks may run without the user's PATH, but on a fleet's machines this install's path means nothing.
   const program = fleet ? ['fleetmeter'] : [process.execPath, packagePath('bin/fleetmeter.js')];
-  const meter = `${shellJoin([...program, 'meter', '--ingest-url', url, '--header-file', headerFile])} || true`;
+  const labels = [...(user ? ['--user', user] : []), ...(team ? ['--team', team] : [])];
+  const meter = `${shellJoin([...program, 'meter', '--ingest-url', url, '--header-file', headerFile, ...labels])} || true`;
   return {
     ...{ url, key, fleet, content, hooks, folder, headerFile, platform },
-    ...(connector.carriesLabels && { user: options.user, team: options.team }),
+    ...(connector.carriesLabels && { user, team }),
     ...(options.transcripts && { meter }),
     home: fleet ? '~' : homedir(),
     env: fleet ? {} : Object.fromEntries(Object.entries(process.env).filter(([, value]) => value)),
   };
 }
 
-/** A key's own user and team override an agent's labels, so with such a key the labels go into a key too. */
-async function credentialsFor(agent: string, connector: Connector, file: string, options: ConnectOptions) {
+/** A further agent takes the server and key of those before it. A fleet never takes one person's. */
+async function connectionFor(agent: string, { carriesLabels }: Connector, file: string, options: ConnectOptions) {
   const earlier = readReceipt(file);
-  const server = findServer(options, earlier ? [earlier] : []);
-  const labels = { user: options.user, team: options.team };
-  let credentials: Credentials = await keyFor(server, options, agent, connector.carriesLabels ? {} : labels);
-  if (connector.carriesLabels && ((labels.team && credentials.team) || (labels.user && credentials.info?.user_bound))) {
-    credentials = await keyFor({ ...server, key: credentials.key }, options, agent, labels);
-  }
-  return { agent, url: server.url, key: credentials.key, user: credentials.user, team: credentials.team };
+  const server = findServer(options, [
+    ...(earlier ? [earlier] : []),
+    ...(options.fleet ? [] : readReceipts(ownFolder())),
+  ]);
+  return { agent, url: server.url, ...(await keyFor(server, options, { name: agent, carriesLabels })) };
 }
 
 function describe({ path, result, backup, replaced }: Outcome): string {
@@ -101,7 +103,7 @@ export async function connect(name: string | undefined, options: ConnectOptions)
     return printOutcomes(outcomes, [note], options);
   }
 
-  const connection = await credentialsFor(agent, connector, file, options);
+  const connection = await connectionFor(agent, connector, file, options);
   const target = targetOf(agent, connector, connection.url, connection.key, options);
   const changes = changesFor(agent, connector, target);
   const notes = connector.notes?.(target) ?? [];

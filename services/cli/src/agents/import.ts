@@ -18,8 +18,12 @@ function describe(summary: ImportSummary): string {
     ...(transcripts > 0 || archives === 0 ? [`Transcripts: ${count(transcripts)}, calls sent: ${count(calls)}`] : []),
     ...(archives > 0 ? [`Archives: ${count(archives)}, lines sent: ${count(lines)}, records: ${count(records)}`] : []),
     ...skipped.filter(([, n]) => n > 0).map(([reason, n]) => `Skipped ${reason}: ${count(n)}`),
-    ...summary.failed.map(({ path, reason }) => printable(`Could not read ${path}: ${reason}`)),
-    'What the server already has counts once. "fleetmeter doctor" lists what it skips, such as data past retention.',
+    ...summary.failed.map(({ path, reason }) => printable(`Did not import ${path}: ${reason}`)),
+    ...(calls + lines > 0
+      ? [
+          'What the server already has counts once. "fleetmeter doctor" lists what it skips, such as data past retention.',
+        ]
+      : []),
   ].join('\n');
 }
 
@@ -29,14 +33,19 @@ export async function runImport(paths: string[], options: ServerOptions): Promis
   if (missing !== undefined) throw new UserError(`${missing} does not exist`);
 
   const server = findServer(options);
-  const { key } = await keyFor(server, options, 'import', { user: options.user, team: options.team });
-  const { tenant } = await new IngestClient(server.url, key).keyInfo();
-  console.error(`Importing into tenant ${tenant} at ${server.url}`);
+  const { key } = await keyFor(server, options, { name: 'import', carriesLabels: true, expires: '1d' });
+  const info = await new IngestClient(server.url, key).keyInfo();
+  console.error(`Importing into tenant ${info.tenant} at ${server.url}`);
+  const isOnePersons = !server.isKeyGiven && (info.user_bound || info.team !== null);
 
   const bar = new SingleBar({ format: '{bar} {percentage}%, {eta_formatted} left', clearOnComplete: true });
   const summary = await importFiles(paths, new IngestClient(server.url, key, PATIENCE), {
-    start: (total) => bar.start(total, 0),
-    advance: (bytes) => bar.increment(bytes),
+    labels: { user: options.user, team: options.team },
+    noArchivesBecause: isOnePersons
+      ? "the key at hand would make all its data one user's or team's; name a key with --key"
+      : undefined,
+    onStart: (total) => bar.start(total, 0),
+    onAdvance: (bytes) => bar.increment(bytes),
   })
     .catch((error: unknown) => {
       if (!(error instanceof IngestError)) throw error;

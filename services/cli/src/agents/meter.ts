@@ -13,7 +13,7 @@ export interface MeterOptions extends ServerOptions {
   verbose?: boolean;
 }
 
-/** The agent waits for this hook, and the next turn sends whatever this one could not. */
+/** The agent waits for this hook when it exits, and each turn sends whatever the one before could not. */
 const PATIENCE = { timeoutMs: 2000, retries: 0 };
 
 /** Prints nothing on standard output and never fails, since Claude Code obeys both. */
@@ -24,7 +24,7 @@ export async function runMeter(options: MeterOptions): Promise<void> {
     if (!key) throw new UserError('there is no key: run `fleetmeter connect claude-code --transcripts --write`');
     const server = createHash('sha256').update(`${url} ${key}`).digest('hex').slice(0, 12);
     const marks = join(envPaths('fleetmeter', { suffix: '' }).cache, `metered-${server}`);
-    const sent = await meter(await text(process.stdin), new IngestClient(url, key, PATIENCE), marks);
+    const sent = await meter(await text(process.stdin), new IngestClient(url, key, PATIENCE), marks, options);
     if (options.verbose) console.error(`Sent ${sent} calls.`);
   } catch (error) {
     if (options.verbose) console.error(`fleetmeter: ${messageOf(error)}`);

@@ -15,6 +15,8 @@ export interface ServerOptions extends ApiOptions {
 export interface Server {
   url: string;
   key?: string;
+  /** By a flag or the environment. */
+  isKeyGiven: boolean;
   /** The earlier connection that the key comes from. */
   receipt?: Receipt;
 }
@@ -38,16 +40,32 @@ export function findServer(options: ServerOptions, receipts = readReceipts(ownFo
   const key = options.key?.trim() ?? config.FLEETMETER_INGEST_KEY;
   if (key !== undefined && !/^[\w.~+/=-]+$/.test(key)) throw new UserError('the key holds a character that no key has');
   const receipt = receipts.find((known) => known.url === url && (key === undefined || known.key === key));
-  return { url, key: key ?? receipt?.key, receipt };
+  return { url, key: key ?? receipt?.key, isKeyGiven: key !== undefined, receipt };
 }
 
-async function issueKey(options: ServerOptions, name: string, labels: Labels): Promise<string> {
+type Labels = Pick<ServerOptions, 'user' | 'team'>;
+
+export interface KeyPurpose {
+  name: string;
+  /** Whether the data can name its user and team, so that the key need not. */
+  carriesLabels?: boolean;
+  expires?: string;
+}
+
+/** A key, and the labels that it is known to be bound to. */
+export type Credentials = Labels & { key: string };
+
+async function issueKey(
+  tenant: string | undefined,
+  { name, expires }: KeyPurpose,
+  labels: Labels,
+): Promise<Credentials> {
   try {
-    const api = await openApi(options);
-    const body = { scope: 'ingest', name, ...labels };
+    const api = await openApi({ tenant });
+    const body = { scope: 'ingest', name, expires, ...labels };
     const { id, key } = await api.tenantCall<{ id: number; key: string }>('POST', '/keys', { body });
     console.error(`Issued ingest key ${id} of tenant ${await api.tenantName()}.`);
-    return key;
+    return { key, ...labels };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const need =
@@ -58,38 +76,40 @@ async function issueKey(options: ServerOptions, name: string, labels: Labels): P
   }
 }
 
-type Labels = Pick<ServerOptions, 'user' | 'team'>;
-
-export interface Credentials extends Labels {
-  key: string;
-  /** What the server said of a key that was not issued just now. */
-  info?: KeyInfo;
-}
-
-/** The key at hand if it works and is bound to `labels`, and otherwise a new one. */
-export async function keyFor(
-  server: Server,
-  options: ServerOptions,
-  name: string,
-  labels: Labels,
-): Promise<Credentials> {
-  const { url, key, receipt } = server;
-  if (key === undefined) return { key: await issueKey(options, name, labels), ...labels };
-
-  const isGiven = key === (options.key?.trim() ?? readConfig().FLEETMETER_INGEST_KEY);
-  const info = await new IngestClient(url, key).keyInfo().catch((error: unknown) => {
-    if (!(error instanceof IngestError) || (!error.isTemporary && (isGiven || !error.isAboutKey))) throw error;
-    if (error.isAboutKey) return null;
+/** What the server says of a key. One that it refuses is an error only if it was given, and not just kept. */
+async function checkKey(url: string, key: string, isGiven: boolean): Promise<KeyInfo | 'refused' | undefined> {
+  try {
+    return await new IngestClient(url, key).keyInfo();
+  } catch (error) {
+    if (error instanceof IngestError && error.isAboutKey && !isGiven) return 'refused';
+    if (!(error instanceof IngestError && error.isTemporary)) throw error;
     console.error(`The key was not checked: ${error.message}`);
     return undefined;
-  });
-  const isOtherTenant = info && options.tenant !== undefined && options.tenant !== info.tenant;
-  if (isOtherTenant && isGiven) throw new UserError(`the key belongs to tenant ${info.tenant}, not ${options.tenant}`);
-
-  const bound = { user: receipt?.user, team: info?.team ?? receipt?.team };
-  const wanted = { user: labels.user ?? bound.user, team: labels.team ?? bound.team };
-  if (info !== null && !isOtherTenant && wanted.user === bound.user && wanted.team === bound.team) {
-    return { key, info, ...bound };
   }
-  return { key: await issueKey({ ...options, tenant: options.tenant ?? info?.tenant }, name, wanted), ...wanted };
+}
+
+/** The key at hand if it works and attributes the data as asked, and otherwise a new one. */
+export async function keyFor(server: Server, options: ServerOptions, purpose: KeyPurpose): Promise<Credentials> {
+  const { url, key, isKeyGiven, receipt } = server;
+  const { user, team, tenant = readConfig().FLEETMETER_TENANT } = options;
+  if (key === undefined) return issueKey(tenant, purpose, { user, team });
+
+  const info = await checkKey(url, key, isKeyGiven);
+  if (info === 'refused')
+    return issueKey(tenant, purpose, { user: user ?? receipt?.user, team: team ?? receipt?.team });
+  if (info && tenant !== undefined && tenant !== info.tenant) {
+    if (isKeyGiven) throw new UserError(`the key belongs to tenant ${info.tenant}, not ${tenant}`);
+    return issueKey(tenant, purpose, { user, team });
+  }
+
+  // What a key is bound to overrides what the data says.
+  const bound = { user: receipt?.user, team: info?.team ?? receipt?.team };
+  const isUserBound = info?.user_bound ?? bound.user !== undefined;
+  const hasUser = user === undefined || user === bound.user || (purpose.carriesLabels && !isUserBound);
+  const hasTeam = team === undefined || team === bound.team || (purpose.carriesLabels && bound.team === undefined);
+  if (hasUser && hasTeam) return { key, ...bound };
+  if (isUserBound && (user ?? bound.user) === undefined) {
+    throw new UserError('the key is bound to a user, so a key for this team needs --user too');
+  }
+  return issueKey(tenant ?? info?.tenant, purpose, { user: user ?? bound.user, team: team ?? bound.team });
 }
