@@ -41,7 +41,9 @@ describe('readCalls', () => {
         answer(undefined, {}, { message: { model: 'm', usage: {} } }),
       ].join('\r\n'),
     );
-    expect(calls).toMatchObject([{ message_id: 'm-undefined', input_tokens: 12, output_tokens: undefined, scope: 'subagent' }]);
+    expect(calls).toMatchObject([
+      { message_id: 'm-undefined', input_tokens: 12, output_tokens: undefined, scope: 'subagent' },
+    ]);
     expect(skipped).toEqual([
       'token counts that are not whole numbers',
       'lines that are not JSON objects',
@@ -68,13 +70,23 @@ describe('readCalls', () => {
 
   it('finds the same calls whatever the chunks, line ends and rubbish between them', async () => {
     const call = fc.record({ id: fc.nat(8), output: fc.nat() });
-    const rubbish = fc.oneof(fc.string({ unit: 'binary' }), fc.json(), fc.nat(120).map((n) => answer('x', {}).slice(0, n)));
+    const rubbish = fc.oneof(
+      fc.string({ unit: 'binary' }),
+      fc.json(),
+      fc.nat(120).map((n) => answer('x', {}).slice(0, n)),
+    );
     const input = [fc.array(fc.oneof(call, rubbish)), fc.constantFrom('\n', '\r\n'), fc.integer({ min: 1, max: 300 })];
     const property = fc.asyncProperty(...input, async (items, end, size) => {
-      const lines = items.map((item) => (item.id === undefined ? item : answer(`r${item.id}`, { output_tokens: item.output })));
+      const lines = items.map((item) =>
+        item.id === undefined ? item : answer(`r${item.id}`, { output_tokens: item.output }),
+      );
       const bytes = Buffer.from(`\uFEFF${lines.join(end)}`);
-      const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) => bytes.subarray(n * size, (n + 1) * size));
-      const expected = new Map(items.filter((item) => item.id !== undefined).map((item) => [`r${item.id}`, item.output]));
+      const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) =>
+        bytes.subarray(n * size, (n + 1) * size),
+      );
+      const expected = new Map(
+        items.filter((item) => item.id !== undefined).map((item) => [`r${item.id}`, item.output]),
+      );
       const { calls } = await read(...chunks);
       expect(calls.map((found) => [found.request_id, found.output_tokens])).toEqual([...expected]);
     });
@@ -82,7 +94,19 @@ describe('readCalls', () => {
   });
 
   it('gives only short texts and whole numbers, and nothing said, whatever a field holds', async () => {
-    const fields = ['requestId', 'sessionId', 'timestamp', 'cwd', 'version', 'message', 'id', 'model', 'usage', 'input_tokens', 'cache_creation'];
+    const fields = [
+      'requestId',
+      'sessionId',
+      'timestamp',
+      'cwd',
+      'version',
+      'message',
+      'id',
+      'model',
+      'usage',
+      'input_tokens',
+      'cache_creation',
+    ];
     const odd = fc.oneof(fc.jsonValue(), fc.constant({ text: 'SECRET' }), fc.constant('SECRET'.repeat(100)));
     const property = fc.asyncProperty(fc.constantFrom(...fields), odd, async (field, value) => {
       const whole = answer('r', { input_tokens: 1, cache_creation: {} }, { timestamp: '', cwd: '', version: '' });
@@ -97,6 +121,11 @@ describe('readCalls', () => {
 });
 
 it('passes over a line that is too long, and goes on', async () => {
-  const lines = await collect(splitLines(['ab\n123', '456', '7\ncd\n12345'].map((text) => Buffer.from(text)), 4));
+  const lines = await collect(
+    splitLines(
+      ['ab\n123', '456', '7\ncd\n12345'].map((text) => Buffer.from(text)),
+      4,
+    ),
+  );
   expect(lines.map((line) => (line === TOO_LONG ? line : line.toString()))).toEqual(['ab', TOO_LONG, 'cd', TOO_LONG]);
 });

@@ -9,12 +9,18 @@ const MEANINGS: Record<Exclude<DiagnosticKind, 'seen' | 'lag'>, string> = {
   refused: 'Ingest turned these requests down. An agent may not send them again.',
   warning: 'A value was left out, and the rest of its record kept.',
   skipped: "Records that gave no event. Agents' internal records are skipped on purpose.",
-  dropped_attribute: "Attributes that the tenant's privacy settings do not allow. A tenant can name those it wants kept.",
+  dropped_attribute:
+    "Attributes that the tenant's privacy settings do not allow. A tenant can name those it wants kept.",
 };
 
 const MAX_ROWS_PER_KIND = 200;
 
-const Problem = z.object({ reason: z.string(), agent: z.string().nullable(), count: z.number(), last_seen_at: z.string() });
+const Problem = z.object({
+  reason: z.string(),
+  agent: z.string().nullable(),
+  count: z.number(),
+  last_seen_at: z.string(),
+});
 
 export const Health = z.object({
   days: z.number().describe('The UTC days that the counts cover, today included.'),

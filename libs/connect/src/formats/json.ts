@@ -47,7 +47,8 @@ function insert(text: string, container: Node, label: string, value: unknown): s
   const last = container.children?.at(-1);
   const closesOnOwnLine = text.slice(at, close).includes('\n');
   const outer = indentAt(text, container.offset);
-  const indent = last && last.offset > lineEnd(text, container.offset) ? indentAt(text, last.offset) : outer + indentUnit(text);
+  const indent =
+    last && last.offset > lineEnd(text, container.offset) ? indentAt(text, last.offset) : outer + indentUnit(text);
   const onOwnLine = `\n${indent}${label}${pretty(text, value, indent)}`;
 
   if (!last) return splice(text, at, at, closesOnOwnLine ? onOwnLine : `${onOwnLine}\n${outer}`);
@@ -58,7 +59,8 @@ function insert(text: string, container: Node, label: string, value: unknown): s
 
 function set(text: string, path: string[], value: unknown): string {
   const { node, depth } = descend(text, path);
-  if (depth === path.length) return splice(text, node.offset, endOf(node), pretty(text, value, indentAt(text, node.offset)));
+  if (depth === path.length)
+    return splice(text, node.offset, endOf(node), pretty(text, value, indentAt(text, node.offset)));
   return insert(text, node, `${JSON.stringify(path[depth])}: `, nest(path.slice(depth + 1), value));
 }
 

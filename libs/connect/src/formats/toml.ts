@@ -33,7 +33,9 @@ class Outline {
       .reduce((deepest, candidate) => (candidate.path.length > deepest.path.length ? candidate : deepest));
     const next = path.slice(0, table.path.length + 1);
     const hasDottedKeys = this.pairs.some((pair) => pair.table === table && startsWith(pair.path, next));
-    return table.path.length === parent.length || table.node.type === 'TOMLInlineTable' || hasDottedKeys ? table : undefined;
+    return table.path.length === parent.length || table.node.type === 'TOMLInlineTable' || hasDottedKeys
+      ? table
+      : undefined;
   }
 
   /** Takes out an item of an inline table or list, with one comma. */

@@ -71,10 +71,12 @@ export async function doctor(options: ServerOptions & { days: string }): Promise
   if (info && options.tenant && options.tenant !== info.tenant) {
     checks.push(failed('tenant', `the key sends to ${info.tenant}, not to ${options.tenant}`));
   }
-  const reader = (tenant: string | undefined): HealthReader => async () => {
-    const api = await openApi({ tenant });
-    return api.tenantCall<Health>('GET', '/health', { query: { days: options.days } });
-  };
+  const reader =
+    (tenant: string | undefined): HealthReader =>
+    async () => {
+      const api = await openApi({ tenant });
+      return api.tenantCall<Health>('GET', '/health', { query: { days: options.days } });
+    };
 
   if (info && server.key) {
     const read = reader(info.tenant);
