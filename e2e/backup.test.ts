@@ -1,6 +1,10 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { readConfig } from '@fleetmeter/config';
+import { openPglite } from '@fleetmeter/database';
+import { sealEnvelope } from '@fleetmeter/envelope';
+import { keyringFor, withEmbeddedSecrets } from '@fleetmeter/secrets';
 import { createTestDatabase, scenario, sendRecorded, withClient } from '@fleetmeter/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { scratchFolder } from './deploy/tools.js';
@@ -47,6 +51,21 @@ const failureOf = async (args, env) => {
   return stderr;
 };
 
+/** A hook that sanitize gave up on, sealed with the embedded server's key. */
+async function addDeadLetter() {
+  const store = await openPglite(join(embedded.FLEETMETER_DATA_DIR, 'postgres'));
+  const [key] = await store.owner.query('SELECT id, tenant_id FROM fm.keys ORDER BY id DESC LIMIT 1');
+  const body = Buffer.from('{"hook_event_name":"SessionStart","session_id":"set-aside"}');
+  const sender = { tenantId: key.tenant_id, keyId: key.id, receivedAt: Date.now(), team: null, user: null };
+  const keyring = keyringFor(withEmbeddedSecrets(readConfig(embedded)), 'seal');
+  const [{ headers, value }] = sealEnvelope(keyring, { ...sender, kind: 'hook', agent: 'claude-code', body });
+  await store.owner.query(
+    "INSERT INTO fm.dead_letters VALUES ('a', $1, 'sanitize', 'raw', 'internal_error', '', now(), 1, $2, $3)",
+    [key.tenant_id, JSON.stringify({ headers }), value],
+  );
+  await store.close();
+}
+
 beforeAll(async () => {
   const source = await startFleetmeter({ mode: 'embedded', env: embedded });
   try {
@@ -63,6 +82,7 @@ beforeAll(async () => {
   } finally {
     await source.stop();
   }
+  await addDeadLetter();
   expect(await runFleetmeter(['backup', file], embedded)).toMatchObject({ code: 0, stderr: '' });
   database = await createTestDatabase();
   target = { DATABASE_URL: database.url, FLEETMETER_SECRET: NEW_SECRET };
@@ -109,6 +129,10 @@ it('carries an embedded install to Postgres, under a new secret, with the same r
 
   for (const request of RECORDING.requests) await sendRecorded(restored.httpUrl, tenant.ingestKey, request);
   expect(await usageOf(restored, tenant)).toMatchObject(expectedUsage(RECORDING));
+
+  expect(await restored.cli(['dead', 'retry', '--all'])).toMatchObject({ code: 0 });
+  const recovered = await restored.api('GET', `/api/tenants/${tenant.name}/events?session=set-aside`);
+  expect(recovered.body.rows).toMatchObject([{ action: 'session.started' }]);
 
   const more = scenario('codex/tools');
   await replay(restored, tenant, more);

@@ -1,0 +1,6 @@
+# Applied by each `docker compose up`. The format is in docs/tenants.md.
+tenants:
+  - name: default
+    destinations:
+      - { mode: textfile }
+      - { name: collector, mode: otlp, endpoint: 'http://collector:4318', signals: [events] }

@@ -1,0 +1,131 @@
+{{/* The one pod template. It takes `component` and `command`. */}}
+{{- define "fleetmeter.pod" -}}
+{{- $pod := mergeOverwrite (deepCopy .Values.pod) (dig .component "pod" dict .Values.services) -}}
+metadata:
+  labels: {{- merge (include "fleetmeter.labels" . | fromYaml) ($pod.labels | default dict) | toYaml | nindent 4 }}
+  {{- with $pod.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  automountServiceAccountToken: false
+  # A Service named fleetmeter-… would otherwise set variables that look like settings.
+  enableServiceLinks: false
+  {{- with .Values.image.pullSecrets }}
+  imagePullSecrets: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- range $key, $value := omit $pod "labels" "annotations" "spreadOver" }}
+  {{- with $value }}
+  {{ $key }}: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- end }}
+  {{- $service := get .Values.services .component }}
+  {{- if $service }}
+  terminationGracePeriodSeconds: 60
+  {{- with $pod.spreadOver }}
+  topologySpreadConstraints:
+    {{- range . }}
+    - topologyKey: {{ . }}
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{- include "fleetmeter.selector" $ | nindent 10 }}
+    {{- end }}
+  {{- end }}
+  {{- else }}
+  restartPolicy: Never
+  {{- end }}
+  {{- $access := include "fleetmeter.access" . | fromYaml }}
+  containers:
+    - name: {{ .component }}
+      image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+      imagePullPolicy: {{ .Values.image.pullPolicy }}
+      command: {{- toYaml .command | nindent 8 }}
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: { drop: [ALL] }
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources: {{- ($service | default .Values.jobs).resources | toYaml | nindent 8 }}
+      {{- if and (eq .component "tenants") .Values.tenantsSecretName }}
+      envFrom:
+        - secretRef: { name: {{ .Values.tenantsSecretName | quote }} }
+      {{- end }}
+      env: {{- include "fleetmeter.env" (merge (dict "access" $access) .) | nindent 8 }}
+      {{- if $service }}
+      {{- include "fleetmeter.listeners" . | nindent 6 }}
+      {{- end }}
+      volumeMounts:
+        - { name: tmp, mountPath: /tmp }
+        {{- range $name, $_ := $access.files }}
+        - { name: {{ $name }}, mountPath: /etc/fleetmeter/{{ $name }}, readOnly: true }
+        {{- end }}
+        {{- with $access.claim }}
+        - { name: {{ .name }}, mountPath: /var/lib/fleetmeter/{{ .name }} }
+        {{- end }}
+        {{- if eq .component "tenants" }}
+        - { name: tenants, mountPath: /etc/fleetmeter/tenants, readOnly: true }
+        {{- end }}
+  volumes:
+    - { name: tmp, emptyDir: { sizeLimit: 64Mi } }
+    {{- range $name, $source := $access.files }}
+    - name: {{ $name }}
+      secret:
+        secretName: {{ first $source | quote }}
+        items: [{ key: {{ last $source | quote }}, path: pem }]
+    {{- end }}
+    {{- with $access.claim }}
+    - { name: {{ .name }}, persistentVolumeClaim: { claimName: {{ .claimName | quote }} } }
+    {{- end }}
+    {{- if eq .component "tenants" }}
+    - { name: tenants, configMap: { name: {{ include "fleetmeter.name" . }}-tenants } }
+    {{- end }}
+{{- end }}
+
+{{- define "fleetmeter.env" -}}
+{{- $given := mergeOverwrite (deepCopy .Values.env) (dig .component "env" dict .Values.services) }}
+{{- range $name, $_ := $given }}
+  {{- if regexMatch "(SECRETS?|_KEYS?|TOKEN|PASSWORD)$" $name }}
+    {{- fail (printf "env.%s is a secret: put it in a Secret, and name that in secretName, postgres.owner or kafka.sasl" $name) }}
+  {{- end }}
+  {{- if or (hasKey $.access.settings $name) (regexMatch "^FLEETMETER_(.*_PORT|ARCHIVE_DIR|TEXTFILE_DIR)$" $name) }}
+    {{- fail (printf "env.%s is the chart's to set: remove it, and see postgres, kafka, tls and volumes in the values" $name) }}
+  {{- end }}
+{{- end }}
+{{- $env := list }}
+{{- range $name, $value := merge $given .access.settings }}
+  {{- /* JSON spells 10000000 in full, and $$ keeps Kubernetes from expanding $(NAME). */}}
+  {{- $env = append $env (dict "name" $name "value" (ternary (toString $value) (toJson $value) (kindIs "string" $value) | replace "$" "$$")) }}
+{{- end }}
+{{- range $name, $source := .access.secrets }}
+  {{- $env = append $env (dict "name" $name "valueFrom" (dict "secretKeyRef" (dict "name" (first $source) "key" (last $source)))) }}
+{{- end }}
+{{- toYaml $env }}
+{{- end }}
+
+{{- define "fleetmeter.listeners" -}}
+ports:
+  - { name: ops, containerPort: 9464 }
+  {{- range $name, $listener := include "fleetmeter.ports" . | fromYaml }}
+  {{- if eq $listener.component $.component }}
+  - { name: {{ $name }}, containerPort: {{ $listener.port }} }
+  {{- end }}
+  {{- end }}
+# A new pod takes no traffic, and replaces no old one, until it has reached Kafka and Postgres.
+startupProbe:
+  httpGet: { path: /readyz, port: ops }
+  periodSeconds: 2
+  timeoutSeconds: 6
+  failureThreshold: 300
+readinessProbe:
+  {{- if eq .component "ingest" }}
+  # While Kafka is away ingest stays in its Service, so that clients get 503 with a hint to retry.
+  httpGet: { path: /healthz, port: ops }
+  {{- else }}
+  httpGet: { path: /readyz, port: ops }
+  {{- end }}
+  timeoutSeconds: 6
+livenessProbe:
+  httpGet: { path: /healthz, port: ops }
+  timeoutSeconds: 6
+  failureThreshold: 6
+{{- end }}
