@@ -1,0 +1,58 @@
+import { SERVICES } from '@fleetmeter/runtime';
+import type { Dice } from './dice.js';
+import type { Fault, Scene } from './faults/fault.js';
+import { flood, outrunRetention, poison, replayClean } from './faults/records.js';
+import { brokersAway, crashPostgres, endLeader, postgresAway } from './faults/servers.js';
+import { freeze, kill, killBetweenCommits, killMidTransaction, rollIngest, scale } from './faults/services.js';
+import { CONSUMERS } from './topics.js';
+
+/** A fault, and how often it occurs in a short run and in a full one. */
+type Entry = [name: string, fault: Fault, short: number, full: number];
+
+const KILLS = { ingest: 14, sanitize: 12, normalize: 12, export: 8, console: 4 };
+
+const FAULTS: Entry[] = [
+  ...SERVICES.map((name): Entry => [
+    `kill ${name}`,
+    kill(name),
+    name === 'ingest' || name === 'sanitize' ? 1 : 0,
+    KILLS[name],
+  ]),
+  ['kill normalize mid-transaction', killMidTransaction('normalize'), 1, 5],
+  ['kill export mid-transaction', killMidTransaction('export'), 0, 3],
+  ['kill normalize between its two commits', killBetweenCommits, 1, 5],
+  ['roll ingest', rollIngest, 1, 4],
+  ['stop the leading broker', endLeader('stop'), 1, 3],
+  ['kill the leading broker', endLeader('kill'), 0, 3],
+  ['all brokers away', brokersAway, 1, 1],
+  ['Postgres away', postgresAway, 1, 1],
+  ['crash Postgres', crashPostgres, 1, 8],
+  ...CONSUMERS.map((name): Entry => [`freeze ${name}`, freeze(name), name === 'normalize' ? 1 : 0, 2]),
+  ...CONSUMERS.map((name): Entry => [`scale ${name}`, scale(name), name === 'normalize' ? 1 : 0, 1]),
+  ['a record that cannot be stored', poison, 1, 4],
+  ['lag outruns retention', outrunRetention, 1, 2],
+  ['one tenant floods', flood, 1, 1],
+];
+
+export interface Plan extends Pick<Scene, 'outageMs' | 'floodCalls'> {
+  faults: [name: string, fault: Fault][];
+  /** What the busy tenant sends during a fault, at least, and how fast. */
+  load: { share: number; perSecond: number };
+}
+
+const SIZES = {
+  short: { outageMs: { brokers: 1000, postgres: 9000 }, floodCalls: 40_000, load: { share: 1000, perSecond: 500 } },
+  full: {
+    outageMs: { brokers: 60_000, postgres: 120_000 },
+    floodCalls: 150_000,
+    load: { share: 9300, perSecond: 4000 },
+  },
+};
+
+export function planOf(size: keyof typeof SIZES, dice: Dice): Plan {
+  const faults = FAULTS.flatMap(([name, fault, short, full]) =>
+    Array.from({ length: size === 'short' ? short : full }, (): [string, Fault] => [name, fault]),
+  );
+  // Last, so that the topic is at its longest.
+  return { ...SIZES[size], faults: [...dice.shuffle(faults), ['read all of clean again', replayClean]] };
+}
