@@ -26,7 +26,8 @@ function sessionsOf(member: Member, day: number, origin: number): Session[] {
   const dice = new Dice(`${member.id} ${day}`);
   const isWeekend = member.email !== undefined && [0, 6].includes(new Date(day * DAY_MS).getUTCDay());
   const growth = 1 + Math.min(age, 0) / (DAYS * 2.5);
-  const count = Math.floor(member.sessionsPerDay * growth * (isWeekend ? 0.12 : 1) + dice.fraction());
+  const expected = age === member.lastDay ? 1 : member.sessionsPerDay * growth * (isWeekend ? 0.12 : 1);
+  const count = Math.floor(expected + dice.fraction());
   return Array.from({ length: count }, () => {
     const sender = dice.pick(member.senders);
     return playSession(dice, {

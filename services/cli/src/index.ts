@@ -7,6 +7,7 @@ import { addCostCommands } from './cost/commands.js';
 import { addDeadCommands } from './dead/commands.js';
 import { addDemoCommands } from './demo/commands.js';
 import { addDestinationCommands } from './destinations/commands.js';
+import { addGrafanaCommands } from './grafana/commands.js';
 import { addJobCommands } from './jobs/commands.js';
 import { addServerCommands } from './server/commands.js';
 import { addTenancyCommands } from './tenancy/commands.js';
@@ -21,6 +22,7 @@ const COMMAND_GROUPS = [
   addTenancyCommands,
   addJobCommands,
   addDestinationCommands,
+  addGrafanaCommands,
   addBackupCommands,
   addDeadCommands,
   addUndecodableCommands,

@@ -12,7 +12,19 @@ export const client = {
     .describe("A tenant's read or admin key. Unset: `FLEETMETER_ADMIN_TOKEN`, or the one in the data folder."),
   FLEETMETER_INGEST_URL: text()
     .optional()
-    .describe("Ingest's HTTP address, for `connect`, `import`, `meter` and `doctor`. Unset: the one last connected, or this machine."),
-  FLEETMETER_INGEST_KEY: text().trim().optional().describe('The ingest key of those commands. Unset: the one last connected.'),
+    .describe(
+      "Ingest's HTTP address, for `connect`, `import`, `meter` and `doctor`. Unset: the one last connected, or this machine.",
+    ),
+  FLEETMETER_INGEST_KEY: text()
+    .trim()
+    .optional()
+    .describe('The ingest key of those commands. Unset: the one last connected.'),
   FLEETMETER_TENANT: text().optional().describe('The default of `--tenant`. Unset: the only tenant in reach.'),
+  FLEETMETER_GRAFANA_URL: z
+    .url({ protocol: /^https?$/, error: 'must be a URL such as https://grafana.example.com' })
+    .refine((url) => !/^\w+:\/\/[^/]*@|[?#]/.test(url), 'must have no user, password or query')
+    .optional()
+    .describe('Where `grafana sync` finds Grafana.'),
+  FLEETMETER_GRAFANA_USER: text().default('admin').describe('A server admin of that Grafana.'),
+  FLEETMETER_GRAFANA_PASSWORD: text().optional().describe("That admin's password."),
 };

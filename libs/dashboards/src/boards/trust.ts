@@ -46,7 +46,7 @@ export const trust: Board = {
         'No price': tokenShare('unpriced'),
         'No person': tokenShare('user_id IS NULL'),
         'No team': tokenShare('team IS NULL'),
-        'Estimated price': tokenShare('is_estimate'),
+        'Estimated price': tokenShare('is_estimate AND NOT unpriced'),
       },
       from: USAGE,
     }),

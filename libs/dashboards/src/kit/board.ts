@@ -40,6 +40,7 @@ export function tenantDashboard(board: Board): Dashboard {
     .keepTime(true);
   return dashboardOf(board)
     .tags([TENANT_TAG])
+    .timezone('utc')
     .time({ from: 'now-29d/d', to: 'now/d' })
     .variables([sourceVariable, zoneVariable, ...(board.variables ?? [teamVariable, agentVariable])])
     .link(others)

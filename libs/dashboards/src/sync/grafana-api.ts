@@ -1,0 +1,73 @@
+import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
+
+export interface GrafanaLogin {
+  url: string;
+  user: string;
+  password: string;
+}
+
+interface Complaint {
+  message?: string;
+  /** Where the check of a data source puts Postgres's own words. */
+  details?: { verboseMessage?: string };
+}
+
+const TIMEOUT_MS = 60_000;
+
+/** Grafana answered, and said no. */
+export class GrafanaRefusal extends UserError {
+  constructor(
+    readonly status: number,
+    readonly reason: string,
+    call: string,
+  ) {
+    super(`Grafana answered ${status} to ${call}: ${reason}`);
+  }
+}
+
+/** Organizations can be managed only by a server admin with a password, not by a service account's token. */
+export class GrafanaApi {
+  constructor(
+    private readonly login: GrafanaLogin,
+    private readonly orgId?: number,
+  ) {}
+
+  get url(): string {
+    return this.login.url.replace(/\/+$/, '');
+  }
+
+  inOrg(orgId: number): GrafanaApi {
+    return new GrafanaApi(this.login, orgId);
+  }
+
+  async call<Answer>(method: 'GET' | 'POST' | 'PUT', path: string, body?: object): Promise<Answer> {
+    const { user, password } = this.login;
+    const response = await fetch(this.url + path, {
+      method,
+      headers: {
+        authorization: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`,
+        accept: 'application/json',
+        'content-type': 'application/json',
+        ...(this.orgId !== undefined && { 'x-grafana-org-id': String(this.orgId) }),
+      },
+      body: JSON.stringify(body),
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((error: unknown) => {
+      const cause = error instanceof Error && error.cause ? error.cause : error;
+      throw new UserError(`cannot reach Grafana at ${this.url} (${codeOf(cause) ?? messageOf(cause)})`);
+    });
+    const answer = (await response.json().catch(() => undefined)) as (Answer & Complaint) | undefined;
+    if (!answer) throw new UserError(`${this.url} answered ${response.status}, but not as Grafana's API does`);
+    if (response.ok) return answer;
+    const reason = answer.details?.verboseMessage ?? answer.message ?? response.statusText;
+    throw new GrafanaRefusal(response.status, reason, `${method} ${path}`);
+  }
+
+  find<Answer>(path: string): Promise<Answer | undefined> {
+    return this.call<Answer>('GET', path).catch((error: unknown) => {
+      if (error instanceof GrafanaRefusal && error.status === 404) return undefined;
+      throw error;
+    });
+  }
+}
