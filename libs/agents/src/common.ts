@@ -20,6 +20,9 @@ export const AGENT_ATTRIBUTE = `${DERIVED_PREFIX}agent`;
 export const USER_ATTRIBUTE = `${DERIVED_PREFIX}user`;
 export const PROJECT_ATTRIBUTE = `${DERIVED_PREFIX}project`;
 
+/** On a metric's point with no session: a hash of who and what sent it. */
+export const SERIES_ATTRIBUTE = `${DERIVED_PREFIX}series`;
+
 export type Declarations = Record<string, AttributeClass>;
 
 /** Declares attributes by class, each list separated by white space. */

@@ -28,6 +28,23 @@ const completes = ({ report: known, first }: Group, report: Report, point: Telem
   Math.abs(point.time - first.time) < EXPORT_SPREAD_MS &&
   SUMMED_FACTS.every((fact) => known[fact] === undefined || report[fact] === undefined);
 
+/** The sum of several people's, teams' or labels' points is none of theirs. */
+function addTo(sum: Report, part: Report): void {
+  for (const fact of SUMMED_FACTS) {
+    const value = part[fact];
+    if (value !== undefined) sum[fact] = (sum[fact] ?? 0) + value;
+  }
+  for (const owner of ['user', 'team', 'project'] as const) if (sum[owner] !== part[owner]) sum[owner] = undefined;
+  sum.labels &&= Object.fromEntries(Object.entries(sum.labels).filter(([name, value]) => part.labels?.[name] === value));
+}
+
+function finalKeyOf({ report, first, start }: Group): string {
+  if (first.temporality === 'cumulative') return `${report.key}${Math.floor(start)}`;
+  // Machines with no session id can export in the same millisecond: the numbers tell them apart.
+  const numbers = report.sessionId === null ? keyOf(...SUMMED_FACTS.map((fact) => report[fact])) : '';
+  return report.key + first.exactTime + numbers;
+}
+
 /**
  * Adds up the points that one export gives for one series, since a call's token types and cost arrive as separate
  * points but overlap and are priced together.
@@ -50,10 +67,7 @@ export class JoinedPoints {
     let group = this.byInstant.get(series + point.exactTime);
     if (!group && latest && completes(latest, report, point)) group = latest;
     if (group) {
-      for (const fact of SUMMED_FACTS) {
-        const value = report[fact];
-        if (value !== undefined) group.report[fact] = (group.report[fact] ?? 0) + value;
-      }
+      addTo(group.report, report);
       // A type that appears in a later export starts later, so the earliest start names the series for good.
       group.start = Math.min(group.start, point.startTime);
     } else {
@@ -66,18 +80,21 @@ export class JoinedPoints {
 
   /** Gives the reports, and starts afresh for the next resource. */
   drain(): Report[] {
-    const reports = this.groups.map(({ report, first, start }) => {
-      if (first.temporality === 'cumulative') {
-        return Object.assign(report, { key: `${report.key}${Math.floor(start)}`, cumulative: true as const });
-      }
-      // Machines with no session id can export in the same millisecond: the numbers tell them apart.
-      const numbers = report.sessionId === null ? keyOf(...SUMMED_FACTS.map((fact) => report[fact])) : '';
-      return Object.assign(report, { key: report.key + first.exactTime + numbers });
-    });
+    const reports = new Map<string, Report>();
+    for (const group of this.groups) {
+      const { report, first } = group;
+      report.key = finalKeyOf(group);
+      if (first.temporality === 'cumulative') report.cumulative = true;
+      // Series that differ only in their owner would get one id, and the ledger would take one for the other's repeat.
+      const id = keyOf(report.action, report.sessionId ?? undefined, report.key, first.exactTime);
+      const twin = reports.get(id);
+      if (twin) addTo(twin, report);
+      else reports.set(id, report);
+    }
     this.groups = [];
     this.givers.clear();
     this.latest.clear();
     this.byInstant.clear();
-    return reports;
+    return [...reports.values()];
   }
 }

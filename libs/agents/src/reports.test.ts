@@ -155,6 +155,37 @@ describe('metrics', () => {
     expect(keyOf(point('input', 1, { start: 2, time: 10 }))).not.toBe(first);
   });
 
+  const owned = (value, owner, cumulative) => {
+    const plain = point('input', value, { cumulative });
+    return { ...plain, attributes: { ...plain.attributes, ...owner } };
+  };
+
+  it.each(['user.id', 'user.email', 'team', 'project', 'cost_center', 'host.name', 'gen_ai.provider.name'])(
+    'tells apart series that differ only in %s, under any settings',
+    (name) => {
+      for (const cumulative of [true, false]) {
+        const request = pointsRequest('app', ...['a', 'b'].map((value) => owned(5, { [name]: value }, cumulative)));
+        const keys = reportsIn(request).map((report) => report.key);
+        expect(new Set(keys).size).toBe(2);
+        const settings = { labels: [], hash_identities: false, privacy_level: 'full' };
+        expect(reportsIn(request, { settings }).map((report) => report.key)).toEqual(keys);
+      }
+    },
+  );
+
+  it('tells apart the series of two hosts that started in one millisecond', () => {
+    const keyOn = (host) =>
+      reportIn(pointsRequest({ 'service.name': 'app', 'host.name': host }, owned(5, {}, true))).key;
+    expect(keyOn('a')).not.toBe(keyOn('b'));
+  });
+
+  it("adds up series that it cannot tell apart, and gives the sum to none of their owners", () => {
+    const inSession = (team) => owned(5, { 'session.id': 's', team, app: team, site: 'x' }, true);
+    const settings = { labels: ['team', 'app', 'site'] };
+    const sum = reportIn(pointsRequest('app', inSession('a'), inSession('b')), { settings });
+    expect([sum.inputWithCache, sum.team, sum.labels]).toEqual([10, undefined, { site: 'x' }]);
+  });
+
   it('tells delta exports apart, even those of two machines in one millisecond', () => {
     const exports = [point('input', 1), point('input', 1, { time: 1 }), point('input', 2)];
     expect(new Set(exports.map((one) => reportIn(pointsRequest('app', one)).key)).size).toBe(3);

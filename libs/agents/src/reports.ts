@@ -1,7 +1,7 @@
 import { hasTokens, type Report } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
 import type { Draft } from './adapter.js';
-import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, PROJECT_ATTRIBUTE, SESSION_KEYS, USER_ATTRIBUTE } from './common.js';
+import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, PROJECT_ATTRIBUTE, SERIES_ATTRIBUTE, SESSION_KEYS, USER_ATTRIBUTE } from './common.js';
 import { blankReport } from './facts.js';
 import { Fields, keyOf, toText, toTime } from './fields.js';
 import { draftOfHook, isHookRecord } from './hook-record.js';
@@ -79,7 +79,7 @@ function reportsOf(record: TelemetryRecord, agent: Agent, { labels, notify }: Re
     report.time ??= timeOf(record);
     checkNumbers(report, (reason) => notify('warning', reason, agent.id));
     normalizeNames(report);
-    report.key = identify(record, draft.key ?? '', report.model);
+    report.key = identify(record, draft.key ?? '', report);
     if (report.sessionId === null && !agent.adapter.generic && !standsWithoutSession(report, record)) {
       notify('skipped', 'no_session', agent.id);
       continue;
@@ -98,8 +98,11 @@ function timeOf(record: TelemetryRecord): number | undefined {
   return toTime(record.attributes['event.timestamp']) ?? (record.time || record.startTime || undefined);
 }
 
-function identify(record: TelemetryRecord, key: string, model: string | undefined): string {
-  if (record.kind === 'point') return keyOf(model, key, toText(record.resource['service.instance.id']));
+function identify(record: TelemetryRecord, key: string, { model, provider }: Report): string {
+  if (record.kind === 'point') {
+    const instance = toText(record.resource['service.instance.id']);
+    return keyOf(model, provider, key, instance, toText(record.attributes[SERIES_ATTRIBUTE]));
+  }
   if (record.kind === 'span' && record.spanId) return record.traceId + record.spanId;
   if (isHookRecord(record)) return key;
   const instant = record.time ? record.exactTime : record.exactStartTime;

@@ -5,6 +5,7 @@ import type { AttributeList } from './attribute-list.js';
 import { CleanRequest, type CleanResource } from './clean-request.js';
 import type { Agent, Pass } from './pass.js';
 import { LEVELS } from './policy.js';
+import { seriesMark } from './series.js';
 import { WireRecord } from './wire-record.js';
 
 // The three signals number their resources, scopes and items alike.
@@ -162,7 +163,8 @@ export class RequestWalk {
         record.read(reader, field.message);
         const mark = writer.begin(tag);
         filter.beginRecord();
-        this.writeFields(filter, admission);
+        const series = this.isOurs ? undefined : seriesMark(record, filter, this.pass.scrubber.hash);
+        this.writeFields(filter, series ? { ...admission, derived: { ...admission.derived, ...series } } : admission);
         writer.end(mark);
       } else if (field) {
         writer.int(tag, reader.varint());
