@@ -61,6 +61,9 @@ describe('the embedded default', () => {
     const { stdout } = await fleetmeter.cli(['erase', '--user', 'Dev@Example.com']);
     expect(stdout).toMatch(/^Erased [1-9]\d* events\. What remains:/);
     expect(await json('report', '--by', 'team')).toEqual(byTeam);
+    const { user } = await json('people', 'lookup', 'dev@example.com');
+    expect(JSON.stringify(await json('key', 'list'))).toContain(user);
+    expect((await fleetmeter.cli(['erase', '--user', 'typo@example.com'])).stdout).toMatch(/^No stored event was/);
 
     expect((await fleetmeter.cli(['tenant', 'delete', 'default'])).stderr).toContain('add --yes');
     expect(await json('tenant', 'delete', 'default', '--yes')).toEqual({ deleted: 'default' });

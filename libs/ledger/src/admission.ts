@@ -53,7 +53,8 @@ export async function admit(sql: Sql, terms: Map<number, Terms>, entries: Entry[
       else if (erased?.stream !== undefined) refuse('erased');
       else if (erased?.user === undefined) admitted.push(entry);
       else if (entry.time <= erased.user) refuse('erased');
-      else admitted.push({ ...entry, facts: { ...entry.facts, user: undefined } });
+      // Attributes hold their other identities, such as an account's id or a host's name.
+      else admitted.push({ ...entry, facts: { ...entry.facts, user: undefined }, attributes: undefined });
     }
   }
   return { admitted, refused };

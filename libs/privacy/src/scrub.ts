@@ -20,10 +20,13 @@ const KNOWN_KEY = /(?<![A-Za-z0-9])(?:sk-[\w-]{6,}|gh[opsu]_\w{20,}|github_pat_\
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,24}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,24}KEY-----|$)/g;
 const NAMES_SECRET = new RegExp(`${SECRET_NAME}$`, 'i');
 
-const USER = String.raw`[^\s\\/:;,"'<>|()]+(?:(?: \p{L}[\p{L}.-]{0,32}){1,3}(?=[\\"]|$))?`;
+const NAME = String.raw`[^\s\\/:;,"'<>|()]+(?:'\p{L}[\p{L}.-]{0,32})?`;
+const USER = String.raw`${NAME}(?:(?: \p{L}[\p{L}.-]{0,32}){1,3}(?=[\\"]|$))?`;
+/** Windows ignores case, and a machine that has joined a domain puts the domain's name before the user's. */
+const POSIX_HOME = String.raw`(?:(?:[A-Za-z]:)?/(?:home|Users)|(?:\b[A-Za-z]:|/mnt/[a-z])/users)/(?:[A-Z][A-Z\d.-]{1,31}\\{1,2}(?=\p{L}{2}))?${NAME}`;
 /** The rest of the path is passed over, since a folder named `home` inside a project is nobody's. */
 const HOME = new RegExp(
-  String.raw`(?:(?:[A-Za-z]:)?\\{1,4}(?:[Uu]sers|home)\\{1,4}${USER}|(?:[A-Za-z]:)?/(?:home|Users)/[^\s\\/:;,"'<>|()]+|~(?=[\\/]))` +
+  String.raw`(?:(?:[A-Za-z]:)?\\{1,4}(?:[Uu]sers|home)\\{1,4}${USER}|${POSIX_HOME}|~(?=[\\/]))` +
     String.raw`((?:/[\w.@-]+|\\{1,2}[\w.@-]+(?=\\))*)`,
   'gu',
 );

@@ -109,7 +109,8 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
     await ask(tenant, 'erase', { user: 'gone-person' });
     await work();
     await tenant.record([...theirs, call('r1', { ...priced, source: 'transcript', sessionId: 'fork' })]);
-    await tenant.record([call('r5', { ...priced, user: 'gone-person', sessionId: 'later', time: Date.now() + 1000 })]);
+    const later = { sessionId: 'later', time: Date.now() + 1000, attributes: { 'user.account_id': 'gone-account' } };
+    await tenant.record([call('r5', { ...priced, user: 'gone-person', ...later })]);
 
     expect(await tablesWith('t::text LIKE $1', '%gone-%')).toEqual([]);
     expect(

@@ -54,7 +54,12 @@ export function addJobCommands(program: Command): Command {
       const api = await openApi(options);
       const asked = await api.tenantCall<Job & { remains: string[] }>('POST', '/erasures', { body: { user } });
       await follow(api, asked, options.wait, (job) =>
-        [`Erased ${job.events_changed} events. What remains:`, ...asked.remains.map((line) => `- ${line}`)].join('\n'),
+        [
+          job.events_changed > 0
+            ? `Erased ${job.events_changed} events. What remains:`
+            : `No stored event was ${user}'s. Check the spelling: an agent that is not signed in knows them by another id, which "fleetmeter report --by user" shows. What remains:`,
+          ...asked.remains.map((line) => `- ${line}`),
+        ].join('\n'),
       );
     });
 

@@ -63,6 +63,7 @@ const timeText = (time: number) => (Number.isFinite(time) ? new Date(time).toISO
 const remainsOf = (config: Config): string[] => [
   'Their spend, in totals that name nobody.',
   'One-way digests of their pseudonym and session ids, which keep replays and imports from bringing them back.',
+  'Their pseudonym on any keys that are bound to them, which keeps what they send later anonymous.',
   config.KAFKA_BROKERS
     ? `Messages in Kafka until their topics expire: by this server's settings, sealed bodies within ${config.FLEETMETER_RAW_RETENTION_HOURS} hours, ` +
       `sanitized records and events within ${config.FLEETMETER_TOPIC_RETENTION_HOURS}, dead letters within ${config.FLEETMETER_DEAD_RETENTION_HOURS}.`
@@ -84,11 +85,6 @@ export class JobsController {
   async erase({ tenant, body, config, userIdOf, change, note }: Call<typeof erase>) {
     const user = await userIdOf(body.user);
     return change(async (tx) => {
-      // Their keys go on counting for the team.
-      await tx.query('UPDATE fm.keys SET user_id = NULL, name = NULL WHERE tenant_id = $1 AND user_id = $2', [
-        tenant.id,
-        user,
-      ]);
       const job = await requestJob(tx, tenant.id, 'erase', { user });
       note({ job: job.id });
       return { ...job, remains: remainsOf(config) };
