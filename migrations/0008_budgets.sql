@@ -11,9 +11,9 @@ CREATE TABLE fm.budgets (
   -- Percentages of the amount.
   thresholds integer[] NOT NULL,
   count_notional boolean NOT NULL,
-  created_at timestamptz NOT NULL DEFAULT now(),
-  UNIQUE NULLS NOT DISTINCT (tenant_id, scope, period, team, user_id)
+  created_at timestamptz NOT NULL DEFAULT now()
 );
+CREATE UNIQUE INDEX budgets_by_holder ON fm.budgets (tenant_id, scope, period, lower(team), user_id) NULLS NOT DISTINCT;
 
 CREATE TABLE fm.alerts (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -71,11 +71,14 @@ LANGUAGE sql STABLE AS $$
         THEN least(month_start, today - 7) ELSE today END FROM calendar) AND today
     GROUP BY u.user_id, u.team, u.notional
   ), spend AS (
-    SELECT k.scope, k.period, CASE k.scope WHEN 'team' THEN s.team WHEN 'user' THEN s.user_id ELSE '' END AS subject,
+    SELECT k.scope, k.period,
+      CASE k.scope WHEN 'team' THEN coalesce(named.team, s.team) WHEN 'user' THEN s.user_id ELSE '' END AS subject,
       s.notional, s.today_usd, s.basis_usd,
       CASE k.period WHEN 'day' THEN s.today_usd ELSE s.month_usd END AS spent_usd,
       CASE k.period WHEN 'day' THEN s.today_unpriced ELSE s.month_unpriced END AS unpriced_calls
     FROM spenders s CROSS JOIN kinds k
+    -- Senders spell a team's name as they like, and a budget that missed their spelling would never alert.
+    LEFT JOIN limits named ON (named.scope, named.period, lower(named.team)) = (k.scope, k.period, lower(s.team))
   ), held AS (
     -- A full join keeps a budget with no spending, and cannot be planned as a loop over 50,000 people.
     SELECT coalesce(own.id, shared.id) AS id, subject, s.today_usd, s.basis_usd, s.spent_usd, s.unpriced_calls,

@@ -11,7 +11,7 @@ export const setBudgets = (sql: Sql, tenantId: number, budgets: Budget[]): Promi
   sql.query(
     `INSERT INTO fm.budgets (tenant_id, ${COLUMNS})
      SELECT $1, ${COLUMNS} FROM jsonb_populate_recordset(NULL::fm.budgets, $2::text::jsonb)
-     ON CONFLICT (tenant_id, scope, period, team, user_id) DO UPDATE
+     ON CONFLICT (tenant_id, scope, period, lower(team), user_id) DO UPDATE
      SET amount_usd = excluded.amount_usd, thresholds = excluded.thresholds, count_notional = excluded.count_notional
      RETURNING id, ${COLUMNS}`,
     [tenantId, JSON.stringify(budgets)],

@@ -6,22 +6,26 @@ import { BudgetInput, budgetOf, describeBudget, type Budget } from './budget.js'
 const termsOf = ({ amount_usd, thresholds, count_notional }: Budget) =>
   `$${amount_usd}, alerts at ${thresholds.join('%, ')}%${count_notional ? ', notional usage included' : ''}`;
 
+/** A team is the same in any letter case. */
+const keyOf = (budget: Budget) => describeBudget(budget).toLowerCase();
+
 /** A tenant's `budgets` in the tenants file. */
 export const budgetsSection: ApplySection<BudgetInput> = {
   key: 'budgets',
   item: BudgetInput,
   async apply(items, { tx, tenant, userIdOf }) {
-    const left = new Map((await listBudgets(tx, tenant.id)).map((budget) => [describeBudget(budget), budget]));
+    const left = new Map((await listBudgets(tx, tenant.id)).map((budget) => [keyOf(budget), budget]));
     const declared = new Set<string>();
     const changes: SectionChange[] = [];
     const changed: Budget[] = [];
     for (const item of items) {
-      const budget = budgetOf(item, item.user ? userIdOf(item.user) : null);
+      const budget = budgetOf(item, item.user ? await userIdOf(item.user) : null);
       const name = describeBudget(budget);
-      if (declared.has(name)) throw new UserError(`the ${name} is declared twice`);
-      declared.add(name);
-      const before = left.get(name);
-      left.delete(name);
+      const key = keyOf(budget);
+      if (declared.has(key)) throw new UserError(`the ${name} is declared twice`);
+      declared.add(key);
+      const before = left.get(key);
+      left.delete(key);
       if (before && termsOf(before) === termsOf(budget)) continue;
       changed.push(budget);
       changes.push({ action: before ? 'update' : 'create', subject: `${name} (${termsOf(budget)})` });
@@ -29,6 +33,9 @@ export const budgetsSection: ApplySection<BudgetInput> = {
     await setBudgets(tx, tenant.id, changed);
     const ids = [...left.values()].map(({ id }) => id);
     await deleteBudgets(tx, tenant.id, ids);
-    return [...changes, ...[...left.keys()].map((subject) => ({ action: 'delete' as const, subject }))];
+    return [
+      ...changes,
+      ...[...left.values()].map((budget) => ({ action: 'delete' as const, subject: describeBudget(budget) })),
+    ];
   },
 };

@@ -56,6 +56,16 @@ describe.each(ENGINES)('on %s', (engine) => {
     ]);
   });
 
+  test("a team's budget counts its name in any letter case, and is one budget", async () => {
+    const tenant = await tenantWith([{ team: 'payments', amount_usd: 5, thresholds: [100] }]);
+    await tenant.set([{ team: 'PAYMENTS', amount_usd: 10, thresholds: [100] }]);
+    await tenant.spend(...['Payments', 'payments'].map((team) => spent('2026-03-02T10:00Z', 5, { team })));
+    await check('2026-03-02T11:00Z');
+    expect(await tenant.alerts()).toEqual([
+      'Team payments has reached 100% of its $10.00 budget for 2026-03: $10.00 spent.',
+    ]);
+  });
+
   test('a raised budget alerts again at its new amount', async () => {
     const tenant = await tenantWith([{ amount_usd: 10, thresholds: [100] }]);
     await tenant.spend(spent('2026-03-02T10:00Z', 10));

@@ -19,8 +19,22 @@ export const EventsQuery = z.strictObject({
 /** A row of the `events` view. */
 export type EventRow = Record<string, unknown>;
 
+const TIE_BREAKERS = ['agent', "coalesce(session_id, '')", 'id'];
+
+const Place = z.tuple([
+  TimeText,
+  z
+    .string()
+    .transform((text) => text.split(' ').map((part) => Buffer.from(part, 'hex').toString()))
+    .pipe(z.tuple([Text, Text, z.guid()])),
+]);
+
+/** In hex, since a name may hold any separator. */
+const TIES_AS_TEXT = `concat_ws(' ', ${TIE_BREAKERS.map((key) => `encode(convert_to(${key}::text, 'UTF8'), 'hex')`).join(', ')})`;
+
+/** In order of time, agent and session. */
 export async function listEvents(sql: Sql, zone: string, query: z.output<typeof EventsQuery>): Promise<Page<EventRow>> {
-  const place = readPlace(query.after, z.tuple([TimeText, z.guid()]));
+  const place = readPlace(query.after, Place);
   const range = await narrowToSession(sql, readRange(query, zone), query.session);
   const parameters = new Parameters();
   const conditions = [...within('time', range, parameters), ...matching(query, parameters)];
@@ -31,12 +45,13 @@ export async function listEvents(sql: Sql, zone: string, query: z.output<typeof 
   const [beyond, direction] = query.order === 'oldest' ? ['>', 'ASC'] : ['<', 'DESC'];
   if (place) {
     const time = parameters.add(place[0], 'text::timestamptz');
+    const ties = place[1].map((value, index) => parameters.add(value, TIE_BREAKERS[index] === 'id' ? 'uuid' : 'text'));
     // The plain comparison is the one that prunes partitions.
-    conditions.push(`time ${beyond}= ${time}`, `(time, id) ${beyond} (${time}, ${parameters.add(place[1], 'uuid')})`);
+    conditions.push(`time ${beyond}= ${time}`, `(time, ${TIE_BREAKERS.join()}) ${beyond} (${time}, ${ties.join()})`);
   }
   const found = await sql.query<Placed<EventRow>>(
-    `SELECT *, ARRAY[${timeAsText('time')}, id::text] AS place FROM fleetmeter.events
-     WHERE ${allOf(conditions)} ORDER BY time ${direction}, id ${direction} LIMIT ${query.limit + 1}`,
+    `SELECT *, ARRAY[${timeAsText('time')}, ${TIES_AS_TEXT}] AS place FROM fleetmeter.events
+     WHERE ${allOf(conditions)} ORDER BY ${['time', ...TIE_BREAKERS].map((key) => `${key} ${direction}`).join()} LIMIT ${query.limit + 1}`,
     parameters.values,
   );
   return pageOf(found, query.limit);

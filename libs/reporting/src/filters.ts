@@ -1,3 +1,4 @@
+import { resolveAgent } from '@fleetmeter/agents';
 import { UserError } from '@fleetmeter/runtime';
 import { z } from 'zod';
 import type { Parameters } from './statement.js';
@@ -47,21 +48,34 @@ function labelValues(pairs: string[]): Map<string, string[]> {
   return values;
 }
 
+/** Two of the labels are stored in columns of their own. */
+export const labelColumn = (name: string, parameters: Parameters): string =>
+  name === 'team' || name === 'project' ? name : `labels ->> ${parameters.add(name, 'text')}`;
+
+/** These names are stored in one spelling, whichever was sent, so any that was sent must find them. */
+function spellingsOf(filter: string, values: string[]): string[] {
+  if (filter === 'agent') return values.map((value) => resolveAgent(value).id);
+  if (filter === 'model') return values.map((value) => value.slice(value.lastIndexOf('/') + 1).toLowerCase());
+  return filter === 'provider' ? values.map((value) => value.toLowerCase()) : values;
+}
+
 /** Conditions on the columns that the views share. */
 export function matching(filters: Filters, parameters: Parameters): string[] {
   const oneOf = (column: string, values: string[], ...alternatives: string[]) => {
     const list = parameters.add(values, 'text[]');
-    const tests = [column, ...alternatives].map((name) => `${name} = ANY (${list})`);
+    const tests = [column, ...alternatives].map((name) =>
+      name === 'team' ? `lower(team) = ANY (ARRAY(SELECT lower(unnest(${list}))))` : `${name} = ANY (${list})`,
+    );
     if (values.includes(NONE)) tests.push(column === 'project' ? "project = 'unknown'" : `${column} IS NULL`);
     return `(${tests.join(' OR ')})`;
   };
   const named = NAME_FILTERS.flatMap((name) => {
     const values = filters[name] ?? [];
     if (values.length === 0) return [];
-    return name === 'user' ? oneOf('user_id', values, 'user_name') : oneOf(name, values);
+    return name === 'user' ? oneOf('user_id', values, 'user_name') : oneOf(name, spellingsOf(name, values));
   });
   const labelled = [...labelValues(filters.label ?? [])].map(([name, values]) =>
-    oneOf(`labels ->> ${parameters.add(name, 'text')}`, values),
+    oneOf(labelColumn(name, parameters), values),
   );
   return [...named, ...labelled];
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 
 export const PAGING = {
   limit: z.coerce.number().int().min(1).max(1000).default(100),
-  after: z.string().max(4000).optional().describe('The `next` of the page before.'),
+  after: z.string().max(6000).optional().describe('The `next` of the page before.'),
 };
 
 export interface Page<Row> {

@@ -33,6 +33,7 @@ const FIELDS = {
   user: (call) => call.user_id ?? null,
   session: (call) => call.session ?? null,
   model: (call) => call.model,
+  'label:team': (call) => call.team ?? null,
   'label:cost_center': (call) => call.labels?.cost_center ?? null,
   billing: (call) => (call.cost_usd === undefined ? 'unpriced' : call.notional ? 'notional' : 'billed'),
 };
@@ -113,6 +114,9 @@ describe.each(ENGINES)('on %s', (engine) => {
   test.each([
     [{ team: "o'brien", model: 'haiku' }, (call) => call.team === "o'brien" && call.model === 'haiku'],
     [{ team: ['payments', '(none)'] }, (call) => call.team !== "o'brien"],
+    [{ team: 'PAYMENTS', model: 'Anthropic/Haiku' }, (call) => call.team === 'payments' && call.model === 'haiku'],
+    [{ agent: 'Claude' }, () => true],
+    [{ label: 'team=payments' }, (call) => call.team === 'payments'],
     [{ user: 'First' }, (call) => call.user_id === 'u1'],
     [{ user: 'Other' }, () => false],
     [{ label: 'cost_center=41' }, (call) => call.labels?.cost_center === '41'],
@@ -144,6 +148,8 @@ describe.each(ENGINES)('on %s', (engine) => {
   test('pages of events hold each once, in either order, though many share a time', async () => {
     const oldest = await allPages(events, { limit: 7 });
     expect(oldest.map((event) => event.time.toISOString())).toEqual(CALLS.map((call) => call.time).sort());
+    const places = oldest.map((event) => `${event.time.toISOString()} ${event.session_id ?? ''}`);
+    expect(places).toEqual(places.toSorted());
     expect(new Set(oldest.map((event) => event.id)).size).toBe(CALLS.length);
     expect(await allPages(events, { limit: 50, order: 'newest' })).toEqual(oldest.toReversed());
     expect((await events({ limit: CALLS.length })).next).toBeNull();

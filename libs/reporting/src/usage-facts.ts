@@ -1,5 +1,5 @@
 import { labelIn, type Dimension } from './dimensions.js';
-import { matching, type Filters } from './filters.js';
+import { labelColumn, matching, type Filters } from './filters.js';
 import { dayPieces, hourPieces, type Piece } from './pieces.js';
 import { allOf, type Parameters } from './statement.js';
 import { dayOf, within, withinDays, type TimeRange } from './time-range.js';
@@ -41,7 +41,7 @@ export interface FactsQuery {
 
 function columnOf(dimension: Dimension, piece: Piece, zone: string, parameters: Parameters): string {
   const label = labelIn(dimension);
-  if (label) return `labels ->> ${parameters.add(label, 'text')}`;
+  if (label) return labelColumn(label, parameters);
   const day = () => (piece.view === 'usage_hourly' ? parameters.add(dayOf(piece.from, zone), 'date') : 'day');
   if (dimension === 'day') return day();
   if (dimension === 'week') return `date_trunc('week', ${day()})::date`;

@@ -15,7 +15,7 @@ export interface SectionContext {
   tenant: Tenant;
   config: Config;
   /** The pseudonym of an e-mail. */
-  userIdOf: (person: string) => string;
+  userIdOf: (person: string) => Promise<string>;
 }
 
 /** A list under a tenant in the tenants file, such as `budgets`. Where the file leaves it out, it is left alone. */

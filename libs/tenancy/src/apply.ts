@@ -5,7 +5,7 @@ import { keyringFor } from '@fleetmeter/secrets';
 import { z } from 'zod';
 import type { ApplySection } from './apply-section.js';
 import { recordAudit, type Actor } from './audit.js';
-import { loadUserIds } from './hashing.js';
+import { personFinder } from './person-finder.js';
 import { readTenantsFile, refusalAt, type DeclaredTenant } from './tenants-file.js';
 import { createTenant, findTenant } from './tenants.js';
 import { updateSettings } from './update-settings.js';
@@ -47,7 +47,7 @@ async function applyTenant(tx: Transaction, declared: DeclaredTenant, options: A
     changes.push({ section: 'settings', action: 'update', subject });
   }
 
-  const userIdOf = await loadUserIds(tx, keyring, tenant);
+  const userIdOf = personFinder(() => tx, keyring, tenant);
   for (const section of sections) {
     const items = declared.lists[section.key];
     if (!items) continue;

@@ -4,7 +4,7 @@ import { looksLikePseudonym, pseudonymizer, type Hashing } from '@fleetmeter/pri
 import type { Keyring } from '@fleetmeter/secrets';
 import type { TenantSettings } from './settings.js';
 
-interface Hashed {
+export interface Hashed {
   id: number;
   settings: Pick<TenantSettings, 'compatibility_salt'>;
 }

@@ -16,3 +16,4 @@ export * from './tenant-cache.js';
 export * from './tenants-file.js';
 export * from './tenants.js';
 export * from './update-settings.js';
+export * from './person-finder.js';

@@ -1,7 +1,7 @@
 import type { Sql, Transaction } from '@fleetmeter/database';
 import { UserError } from '@fleetmeter/runtime';
 import { keyringFor } from '@fleetmeter/secrets';
-import { loadUserIds, parseInput, recordAudit, type Actor, type AuditDetails } from '@fleetmeter/tenancy';
+import { parseInput, personFinder, recordAudit, type Actor, type AuditDetails } from '@fleetmeter/tenancy';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Call, Caller, Note, RouteSpec } from './route-spec.js';
 
@@ -58,12 +58,12 @@ export async function runCall<Spec extends RouteSpec>(
       })
       .finally(() => (sql = database));
 
-  let userIds: ReturnType<typeof loadUserIds> | undefined;
+  let findPerson: ReturnType<typeof personFinder> | undefined;
   const ofTenant = tenant && {
     tenant,
     asTenant: store.asTenant(tenant),
-    userIdOf: async (person: string) =>
-      (await (userIds ??= loadUserIds(sql, keyringFor(config, 'pseudonym'), tenant)))(person),
+    userIdOf: (person: string) =>
+      (findPerson ??= personFinder(() => sql, keyringFor(config, 'pseudonym'), tenant))(person),
   };
 
   const call = { caller, config, database, change, note, reply, ...inputOf(spec, request), ...ofTenant };

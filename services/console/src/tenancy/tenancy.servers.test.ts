@@ -36,6 +36,15 @@ describe.each(ENGINES)('on %s', (engine) => {
     return { name, call, ok, userOf: async (person) => (await ok('POST', '/people/lookup', { person })).user };
   }
 
+  it('finds a person by a display name that only they have', async () => {
+    const { call, ok, userOf } = await newTenant();
+    const file = 'email,user,name\na@x.co,,Ann Lee\nb@x.co,,Sam Roe\nc@x.co,,Sam Roe\n,jo,Jo\nd@x.co,,jo\n';
+    await ok('POST', '/people', Buffer.from(file));
+    expect(await userOf('ann lee')).toBe(await userOf('a@x.co'));
+    expect(await userOf('jo')).not.toBe(await userOf('d@x.co'));
+    expect(await call('POST', '/erasures', { user: 'Sam Roe' })).toEqual(refused(400, '2 people are named'));
+  });
+
   it('says what is wrong with a request', async () => {
     const { name, call } = await newTenant();
     for (const [answer, status, message] of [
