@@ -1,6 +1,6 @@
 // Bundles the workspaces into dist/, which is what the package ships.
 // esbuild emits no decorator metadata, so Nest constructors name their dependencies with @Inject.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -20,8 +20,10 @@ await build({
   logLevel: 'warning',
 });
 
-await build({
-  absWorkingDir: join(root, 'services/console/page'),
+const page = join(root, 'services/console/page');
+const { metafile } = await build({
+  absWorkingDir: page,
+  metafile: true,
   entryPoints: ['index.html', 'icon.svg', { in: 'main.tsx', out: 'page' }, { in: 'styles/index.css', out: 'page' }],
   loader: { '.html': 'copy', '.svg': 'copy' },
   outdir: join(root, 'dist/page'),
@@ -31,3 +33,13 @@ await build({
   target: ['chrome123', 'firefox120', 'safari17.5'],
   logLevel: 'warning',
 });
+
+// The page holds copies of its libraries, whose licences ask to travel with them.
+const libraries = Object.keys(metafile.inputs).flatMap(
+  (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
+);
+const licences = [...new Set(libraries)].map((folder) => {
+  const file = readdirSync(join(page, folder)).find((name) => /^licen[cs]e/i.test(name));
+  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(join(page, folder, file), 'utf8')}`;
+});
+writeFileSync(join(root, 'dist/page/licences.txt'), licences.join('\n\n'));

@@ -19,6 +19,11 @@ export function App() {
     keptKey.forget();
     setState({ isSignedIn: false, why });
   };
+  // The next key may be another tenant's.
+  const leave = () => {
+    history.replaceState(null, '', location.pathname);
+    signOut();
+  };
   useEffect(() => {
     const refused = (event: Event) => signOut((event as CustomEvent<string>).detail);
     addEventListener(KEY_REFUSED, refused);
@@ -28,7 +33,7 @@ export function App() {
   return (
     <ThemeContext.Provider value={theme}>
       {state.isSignedIn ? (
-        <SignedIn signOut={() => signOut()} />
+        <SignedIn signOut={leave} />
       ) : (
         <SignIn why={state.why} onSignedIn={() => setState({ isSignedIn: true })} />
       )}

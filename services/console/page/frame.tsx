@@ -87,7 +87,7 @@ export function Frame({ identity: { scope, tenants }, signOut }: { identity: Ide
         </div>
         {details.data?.settings.synthetic && (
           <p class="synthetic" role="note">
-            <strong>Synthetic data.</strong> This demo fleet, its people and its costs are made up.
+            <strong>Synthetic data.</strong> This fleet is made up.
           </p>
         )}
       </header>

@@ -29,7 +29,11 @@ function Command({ text }: { text: string }) {
   };
   return (
     <div class="command-line">
-      <code ref={code}>{text}</code>
+      <code ref={code}>
+        {text.split(/(?<= )(?=--)/).map((part, index) => (
+          <span key={index}>{part}</span>
+        ))}
+      </code>
       <button class="button" onClick={() => void copy()}>
         {copied === text ? 'Copied' : isSecureContext ? 'Copy' : 'Select'}
       </button>

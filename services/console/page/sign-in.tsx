@@ -52,8 +52,8 @@ export function SignIn({ why, onSignedIn }: { why: string | undefined; onSignedI
           {isBusy ? 'Signing in…' : 'Sign in'}
         </button>
         <p class="muted">
-          The server printed where its admin token is when it started. For a read key, run{' '}
-          <code>fleetmeter key create --scope read</code>. The key is kept until this tab closes.
+          The embedded server prints where its admin token is. To make a read key:
+          <code>fleetmeter key create --scope read</code>
         </p>
       </form>
     </main>

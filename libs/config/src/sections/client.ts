@@ -13,7 +13,7 @@ export const client = {
   FLEETMETER_INGEST_URL: text()
     .optional()
     .describe(
-      "Ingest's HTTP address, for `connect`, `import`, `meter` and `doctor`. Unset: the one last connected, or this machine.",
+      "Ingest's HTTP address, for `connect`, `import`, `meter`, `doctor` and the console's set-up view. Unset: the one last connected, or this machine.",
     ),
   FLEETMETER_INGEST_KEY: text()
     .trim()

@@ -13,12 +13,8 @@ export const count = numbers({});
 export const signed = numbers({ signDisplay: 'exceptZero' });
 export const compact = numbers({ notation: 'compact', maximumSignificantDigits: 3 });
 export const percent = numbers({ style: 'percent', maximumFractionDigits: 1 });
-export const roundMoney = numbers({
-  ...dollars,
-  notation: 'compact',
-  maximumSignificantDigits: 3,
-  minimumSignificantDigits: 1,
-});
+export const shortMoney = numbers({ ...dollars, notation: 'compact', maximumSignificantDigits: 3 });
+const shareFormat = numbers({ style: 'percent', minimumFractionDigits: 1, maximumFractionDigits: 1 });
 
 /** Usage with no price is not free, so it never reads as $0. */
 export function money(usd: number | null): string {
@@ -30,7 +26,7 @@ export function money(usd: number | null): string {
 export const costOf = (sum: { cost_usd: number | null; unpriced_calls: number }): string =>
   money(sum.cost_usd ?? (sum.unpriced_calls > 0 ? null : 0));
 
-export const share = (part: number, whole: number): string => percent(whole > 0 ? part / whole : 0);
+export const share = (part: number, whole: number): string => shareFormat(whole > 0 ? part / whole : 0);
 export const counted = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 
 export function duration(ms: number): string {

@@ -87,7 +87,7 @@ export interface AgentEvent extends Record<TokenKind, number | null> {
   mcp_server: string | null;
   decided_by: string | null;
   error: string | null;
-  status_code: number | null;
+
   duration_ms: number | null;
   context_utilization: number | null;
   cost_usd: number | null;

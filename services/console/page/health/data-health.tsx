@@ -1,35 +1,14 @@
 import { useState } from 'preact/hooks';
-import { ago, compact, count, counted, money, share } from '../data/format.js';
+import { compact, costOf, count, counted, share } from '../data/format.js';
 import { useTenantApi } from '../data/hooks.js';
 import { NONE } from '../data/place.js';
-import { DAY_MS } from '../data/range.js';
 import type { Health, Usage } from '../data/rows.js';
 import { nameOf } from '../parts/filter-bar.js';
-import { Badge, Card, Figure, Heading, Segments, Table } from '../parts/layout.js';
+import { Card, Figure, Heading, Segments, Table } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Disagreements } from './disagreements.js';
 import { Lag, Problems } from './problems.js';
-
-const isSilent = ({ last_seen_at }: Health['agents'][number]) => Date.now() - Date.parse(last_seen_at) > DAY_MS;
-
-function Senders({ agents }: Health) {
-  if (agents.length === 0) return <Empty title="No agent has reported yet" />;
-  return (
-    <Table
-      rows={agents}
-      columns={[
-        { head: 'Agent', cell: (row) => <b class="clip">{row.agent}</b> },
-        {
-          head: 'State',
-          cell: (row) => (isSilent(row) ? <Badge tone="warn">Silent</Badge> : <Badge tone="good">Reporting</Badge>),
-        },
-        { head: 'Last heard', cell: (row) => ago(row.last_seen_at) },
-        { head: 'Sources', kind: 'extra', cell: (row) => <span class="muted">{row.sources.join(', ')}</span> },
-        { head: 'Records', kind: 'number extra', cell: (row) => count(row.records) },
-      ]}
-    />
-  );
-}
+import { Senders, useSenders } from './senders.js';
 
 function Unattributed({ from, filter, title }: { from: string; filter: 'team' | 'user'; title: string }) {
   const all = useTenantApi<Usage>('usage', { from, by: 'model,provider' });
@@ -40,9 +19,9 @@ function Unattributed({ from, filter, title }: { from: string; filter: 'team' | 
         <Figure
           title={title}
           tone={total.total_tokens > 0 ? 'warn' : 'plain'}
-          note={`${share(total.total_tokens, all.data?.total.total_tokens ?? 0)} of tokens`}
+          note={`${compact(total.total_tokens)} tokens, ${costOf(total).toLowerCase()}`}
         >
-          {money(total.cost_usd ?? 0)}
+          {share(total.total_tokens, all.data?.total.total_tokens ?? 0)}
         </Figure>
       )}
     </Loaded>
@@ -75,6 +54,7 @@ export function DataHealth() {
   const [days, setDays] = useState('7');
   const from = `${days}d`;
   const health = useTenantApi<Health>('health', { days });
+  const senders = useSenders(health);
   const usage = useTenantApi<Usage>('usage', { from, by: 'model,provider' });
   return (
     <>
@@ -87,16 +67,19 @@ export function DataHealth() {
         />
       </Heading>
       <div class="card figures">
-        <Loaded remote={health}>
-          {({ agents }) => (
-            <Figure
-              title="Silent agents"
-              tone={agents.some(isSilent) ? 'warn' : 'plain'}
-              note={`of ${counted(agents.length, 'agent')} ever seen`}
-            >
-              {count(agents.filter(isSilent).length)}
-            </Figure>
-          )}
+        <Loaded remote={senders}>
+          {(rows) => {
+            const silent = rows.filter((row) => row.isSilent).length;
+            return (
+              <Figure
+                title="Silent agents"
+                tone={silent > 0 ? 'warn' : 'plain'}
+                note={`of ${counted(rows.length, 'agent')} ever seen`}
+              >
+                {count(silent)}
+              </Figure>
+            );
+          }}
         </Loaded>
         <Loaded remote={usage}>
           {({ total, billing }) => (
@@ -109,35 +92,33 @@ export function DataHealth() {
             </Figure>
           )}
         </Loaded>
-        <Unattributed from={from} filter="team" title="Spend with no team" />
-        <Unattributed from={from} filter="user" title="Spend with no person" />
+        <Unattributed from={from} filter="team" title="Usage with no team" />
+        <Unattributed from={from} filter="user" title="Usage with no person" />
       </div>
-      <div class="columns wide-left from-top">
-        <div class="stack">
-          <Card title="Senders" note="An agent is silent after a day with no record">
-            <Loaded remote={health}>{(data) => <Senders {...data} />}</Loaded>
-          </Card>
-          <Disagreements from={from} />
-          <Card title="Refused, skipped or dropped" note="The gravest first">
-            <Loaded remote={health}>{(data) => <Problems {...data} />}</Loaded>
-          </Card>
-        </div>
-        <div class="stack">
-          <Card title="Lag" note="Records, by time from acknowledged to stored">
-            <Loaded remote={health}>{(data) => <Lag {...data} />}</Loaded>
-          </Card>
-          <Card
-            title="Models with no price"
-            note={
-              <>
-                Give them one with <code>fleetmeter rates load</code>
-              </>
-            }
-          >
-            <Loaded remote={usage}>{(data) => <Unpriced {...data} />}</Loaded>
-          </Card>
-        </div>
+      <div class="columns wide-left">
+        <Card title="Senders" note="Silent: no record for a day, or no usage today or yesterday">
+          <Loaded remote={senders}>{(rows) => <Senders rows={rows} />}</Loaded>
+        </Card>
+        <Card title="Lag" note="Records, by time from acknowledged to stored">
+          <Loaded remote={health}>{(data) => <Lag {...data} />}</Loaded>
+        </Card>
       </div>
+      <div class="columns wide-left">
+        <Disagreements from={from} />
+        <Card
+          title="Models with no price"
+          note={
+            <>
+              Give them one with <code>fleetmeter rates load</code>
+            </>
+          }
+        >
+          <Loaded remote={usage}>{(data) => <Unpriced {...data} />}</Loaded>
+        </Card>
+      </div>
+      <Card title="Refused, skipped or dropped" note="The gravest first">
+        <Loaded remote={health}>{(data) => <Problems {...data} />}</Loaded>
+      </Card>
     </>
   );
 }

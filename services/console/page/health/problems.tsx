@@ -7,14 +7,16 @@ import { Empty } from '../parts/states.js';
 /** The other kinds happen to healthy data too. */
 const GRAVE = new Set(['lost', 'dead_lettered', 'refused']);
 
+const SHORT_LIST = 10;
+
 const sumOf = (rows: { count: number }[]) => rows.reduce((sum, row) => sum + row.count, 0);
 
 export function Problems({ problems }: Health) {
   if (problems.length === 0) return <Empty title="Nothing was refused, skipped or dropped" />;
   return (
     <div>
-      {problems.map(({ kind, meaning, rows }) => (
-        <details key={kind} class="problem" open={GRAVE.has(kind)}>
+      {problems.map(({ kind, meaning, rows }, index) => (
+        <details key={kind} class="problem" open={GRAVE.has(kind) || (index === 0 && rows.length <= SHORT_LIST)}>
           <summary>
             <b>{capitalized(kind)}</b> <Badge tone={GRAVE.has(kind) ? 'bad' : 'plain'}>{count(sumOf(rows))}</Badge>
             <small>{meaning}</small>
@@ -49,7 +51,7 @@ export function Lag({ lag }: Health) {
             </>
           }
         >
-          <Meter filled={band.count / all} colour={band.delay.endsWith('min') ? 'warn' : 'good'} />
+          <Meter filled={band.count / all} colour={band.delay.endsWith('min') ? 'warn-fill' : 'good-fill'} />
         </Ranked>
       ))}
     </ol>

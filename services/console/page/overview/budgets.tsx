@@ -24,7 +24,7 @@ function Budget({ budget }: { budget: BudgetStatus }) {
     state === 'over' ? 'Over budget' : forecast_passed_on ? `Passes it ${day(forecast_passed_on)}` : 'On track';
   return (
     <Ranked name={holder} value={<Badge tone={TONES[state]}>{verdict}</Badge>}>
-      <Meter filled={spent_usd / amount_usd} ahead={(forecast_usd ?? 0) / amount_usd} colour={TONES[state]} />
+      <Meter filled={spent_usd / amount_usd} ahead={(forecast_usd ?? 0) / amount_usd} colour={`${TONES[state]}-fill`} />
       <small>
         {money(spent_usd)} of {money(amount_usd)}
       </small>

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { compact, costOf, count, counted, money, percent, share } from '../data/format.js';
+import { compact, costOf, count, money, percent, share } from '../data/format.js';
 import { useTenantApi } from '../data/hooks.js';
 import { filtersOf, type Place } from '../data/place.js';
 import { grainOf, periodBefore } from '../data/range.js';
@@ -29,25 +29,24 @@ function Trend({ report, place }: { report: Usage; place: Place }) {
 export function Headline({ report, place }: { report: Usage; place: Place }) {
   const { total, billing } = report;
   const sent = total.input_tokens + total.cache_read_tokens + total.cache_write_tokens;
-  const outside = [
-    total.notional_cost_usd > 0 && `${money(total.notional_cost_usd)} more on flat-rate seats`,
-    total.unpriced_calls > 0 && `${counted(total.unpriced_calls, 'call')} with no price`,
-  ].filter(Boolean);
+  const unpriced = total.unpriced_calls > 0 ? `, ${count(total.unpriced_calls)} with no price` : '';
   return (
     <>
       <Figure title="Spend" note={<Trend report={report} place={place} />}>
         {costOf(total)}
       </Figure>
-      <Figure title="Billed" note={outside.join('; ') || 'All usage is priced and billed'}>
-        {money(billing.billed?.cost_usd ?? 0)}
+      {total.notional_cost_usd > 0 && (
+        <Figure title="Billed" note={`${money(total.notional_cost_usd)} is on flat-rate seats`}>
+          {money(billing.billed?.cost_usd ?? 0)}
+        </Figure>
+      )}
+      <Figure title="Saved by the cache" note={`${share(total.cache_read_tokens, sent)} of input was read from it`}>
+        {money(total.cache_savings_usd)}
       </Figure>
-      <Figure title="Tokens" note={`${share(total.cache_read_tokens, sent)} of input read from the cache`}>
+      <Figure title="Tokens" note={`${compact(sent)} in, ${compact(total.total_tokens - sent)} out`}>
         <span title={count(total.total_tokens)}>{compact(total.total_tokens)}</span>
       </Figure>
-      <Figure
-        title="Model calls"
-        note={`${count(total.errors)} more failed (${share(total.errors, total.calls + total.errors)})`}
-      >
+      <Figure title="Model calls" note={`${count(total.errors)} more failed${unpriced}`}>
         {count(total.calls)}
       </Figure>
     </>

@@ -1,3 +1,5 @@
+import { useEffect } from 'preact/hooks';
+import type { Query } from '../data/api.js';
 import { useTenantApi, useWorkspace } from '../data/hooks.js';
 import { filtersOf, linkTo, type Place } from '../data/place.js';
 import { rangeOf } from '../data/range.js';
@@ -14,7 +16,14 @@ import { SpendChart } from './spend-chart.js';
 
 const isEmpty = ({ total }: Usage) => total.calls + total.errors + total.total_tokens === 0 && !total.cost_usd;
 
-function NoUsage() {
+const WATCH_MS = 5000;
+
+/** It keeps asking, so that a new tenant's first call shows with no reload. */
+function NoUsage({ query, onUsage }: { query: Query; onUsage: () => void }) {
+  const { data } = useTenantApi<Usage>('usage', query, WATCH_MS);
+  useEffect(() => {
+    if (data && !isEmpty(data)) onUsage();
+  }, [data]);
   const health = useTenantApi<Health>('health');
   return (
     <div class="card">
@@ -24,7 +33,8 @@ function NoUsage() {
             <Empty title="No usage matches">Choose a longer time range, or fewer filters.</Empty>
           ) : (
             <Empty title="No agent has reported yet">
-              Spend, budgets and sessions appear here within seconds of the first record.
+              Spend, budgets and sessions appear here within seconds of the first record. To look around first, run{' '}
+              <code>fleetmeter demo</code>, reload, and choose its tenant.
               <a class="button primary" href={linkTo({ view: 'setup' })}>
                 Connect an agent
               </a>
@@ -48,7 +58,7 @@ export function Overview({ place }: { place: Place }) {
       </Heading>
       <RunawayNotice {...running} />
       {usage.data && isEmpty(usage.data) ? (
-        <NoUsage />
+        <NoUsage query={query} onUsage={usage.retry} />
       ) : (
         <>
           <div class="card figures">
@@ -60,12 +70,12 @@ export function Overview({ place }: { place: Place }) {
                 <SpendChart place={place} query={query} />
                 <Budgets place={place} />
               </div>
-              <div class="columns three">
+              <div class="columns">
                 {(['team', 'agent', 'model'] as const).map((split) => (
                   <Breakdown key={split} split={split} query={query} />
                 ))}
               </div>
-              <div class="columns three">
+              <div class="columns">
                 <CostliestPeople query={query} />
                 <CostliestSessions query={query} />
                 <RunningNow {...running} />

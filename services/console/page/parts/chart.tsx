@@ -11,7 +11,7 @@ import {
   type ChartConfiguration,
 } from 'chart.js';
 import { useContext, useEffect, useRef } from 'preact/hooks';
-import { money, percent, roundMoney } from '../data/format.js';
+import { money, percent, shortMoney } from '../data/format.js';
 import { ThemeContext } from './theme.js';
 
 Chart.register(
@@ -73,7 +73,7 @@ function configure({ labels, bars, lines = [] }: Props, canvas: HTMLCanvasElemen
           ...dataset(bar),
           order: 1,
           maxBarThickness: 44,
-          borderRadius: 3,
+          borderRadius: 2,
           categoryPercentage: 0.86,
         })),
       ],
@@ -88,7 +88,13 @@ function configure({ labels, bars, lines = [] }: Props, canvas: HTMLCanvasElemen
           ...axis,
           stacked: true,
           grid: { color: paint('line'), drawTicks: false },
-          ticks: { ...ticks, padding: 8, callback: (usd) => roundMoney(Number(usd)) },
+          ticks: {
+            ...ticks,
+            maxTicksLimit: 9,
+            padding: 8,
+            callback: (usd, _, all) =>
+              (all.every(({ value }) => Number.isInteger(value)) ? shortMoney : money)(Number(usd)),
+          },
         },
         share: {
           ...axis,

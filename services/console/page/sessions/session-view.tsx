@@ -28,10 +28,10 @@ function Calls({ id }: { id: string }) {
       <CostChart
         title="Cost and context use of each call"
         labels={rows.map((call) => second(call.time, zone))}
-        bars={[{ name: 'Cost', colour: 'series-1', values: rows.map((call) => call.cost_usd) }]}
+        bars={[{ name: 'Cost', colour: 'series-soft', values: rows.map((call) => call.cost_usd) }]}
         lines={
           context.some((used) => used !== null)
-            ? [{ name: "Main agent's context used", colour: 'series-3', values: context }]
+            ? [{ name: "Main agent's context used", colour: 'warn-fill', values: context }]
             : []
         }
       />
@@ -95,7 +95,8 @@ const Sums = ({ session }: { session: SessionDetail }) => (
 
 function Session({ session }: { session: SessionDetail }) {
   const { zone } = useWorkspace();
-  const { session_id: id, agent, team, project, unpriced_calls } = session;
+  const { session_id: id, agent, team, project, unpriced_calls, lines_added, lines_removed } = session;
+  const lines = lines_added + lines_removed > 0 ? `, +${count(lines_added)} −${count(lines_removed)} lines` : '';
   const facts = [agent, team, project !== 'unknown' && project, `${moment(session.started_at, zone)} ${zone}`];
   return (
     <>
@@ -119,10 +120,7 @@ function Session({ session }: { session: SessionDetail }) {
         <Figure title="Model calls" note={`${count(session.errors)} more failed`}>
           {count(session.calls)}
         </Figure>
-        <Figure
-          title="Tool calls"
-          note={`${count(session.tool_failures)} failed; lines +${count(session.lines_added)} −${count(session.lines_removed)}`}
-        >
+        <Figure title="Tool calls" note={`${count(session.tool_failures)} failed${lines}`}>
           {count(session.tool_calls)}
         </Figure>
       </div>

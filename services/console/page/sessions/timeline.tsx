@@ -72,7 +72,7 @@ function Step({ event, zone }: { event: AgentEvent; zone: string }) {
         : event.model
       : [event.mcp_server, tool_name].filter(Boolean).join(' / ');
   const facts = [
-    event.decided_by && `by ${event.decided_by}`,
+    event.decided_by === 'auto' ? 'automatically' : event.decided_by && `by ${event.decided_by}`,
     tokens > 0 && `${compact(tokens)} tokens`,
     context_utilization !== null && `${percent(context_utilization)} of context`,
     duration_ms !== null && duration(duration_ms),
@@ -89,7 +89,7 @@ function Step({ event, zone }: { event: AgentEvent; zone: string }) {
             <b>{TITLES.get(action) ?? capitalized(action)}</b>
             {subject && <code class="clip">{subject}</code>}
             {subagent && <Badge tone="plain">{subagent}</Badge>}
-            {error !== null && <Badge tone="bad">{[event.status_code, error].filter(Boolean).join(' ')}</Badge>}
+            {error !== null && <Badge tone="bad">{error}</Badge>}
             <small>{facts.filter(Boolean).join(' · ')}</small>
           </span>
           <span class="value">{(event.cost_usd !== null || tokens > 0) && money(event.cost_usd)}</span>
