@@ -112,8 +112,8 @@ function configure({ labels, bars, lines = [] }: Props, canvas: HTMLCanvasElemen
           usePointStyle: true,
           filter: ({ raw }) => Boolean(raw),
           callbacks: {
-            label: ({ dataset: { label = '', type }, raw }) =>
-              `${label}: ${(type === 'line' ? percent : money)(Number(raw))}`,
+            label: ({ dataset: { label = '' }, datasetIndex, raw }) =>
+              `${label}: ${(datasetIndex < lines.length ? percent : money)(Number(raw))}`,
             footer: (items) =>
               bars.length > 1 ? `Total: ${money(items.reduce((sum, { raw }) => sum + Number(raw), 0))}` : '',
           },
