@@ -35,7 +35,8 @@ export const usageOf = (call: number): Usage => ({
 export const requestIdOf = (call: number): string => `req_${call}`;
 export const callOf = (requestId: unknown): number => Number(String(requestId).slice('req_'.length));
 
-const SESSIONS_PER_ROUND = 5;
+/** A prime, so that requests begin with different sessions and are keyed to different partitions. */
+const SESSIONS_PER_ROUND = 7;
 const MODELS = ['claude-sonnet-4-5', 'claude-haiku-4-5', 'claude-opus-4-1'];
 
 export const sessionOf = (round: number, call: number): string => `round-${round}-${call % SESSIONS_PER_ROUND}`;

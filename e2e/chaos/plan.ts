@@ -34,17 +34,22 @@ const FAULTS: Entry[] = [
   ['one tenant floods', flood, 1, 1],
 ];
 
-export interface Plan extends Pick<Scene, 'outageMs' | 'floodCalls'> {
+export interface Plan extends Pick<Scene, 'outageMs' | 'flood'> {
   faults: [name: string, fault: Fault][];
   /** What the busy tenant sends during a fault, at least, and how fast. */
   load: { share: number; perSecond: number };
 }
 
+/** A short run shares its machine with other tests, so it asserts order and never speed. */
 const SIZES = {
-  short: { outageMs: { brokers: 1000, postgres: 9000 }, floodCalls: 40_000, load: { share: 1000, perSecond: 500 } },
+  short: {
+    outageMs: { brokers: 1000, postgres: 9000 },
+    flood: { calls: 40_000, freshMs: Infinity },
+    load: { share: 1000, perSecond: 500 },
+  },
   full: {
     outageMs: { brokers: 60_000, postgres: 120_000 },
-    floodCalls: 150_000,
+    flood: { calls: 150_000, freshMs: 15_000 },
     load: { share: 9300, perSecond: 4000 },
   },
 };

@@ -10,7 +10,7 @@ export interface Scene {
   install: Install;
   dice: Dice;
   outageMs: { brokers: number; postgres: number };
-  floodCalls: number;
+  flood: { calls: number; freshMs: number };
   /** Does the work, at a random moment, while the busy tenant sends. Gives the refusals that the tenant met. */
   underLoad: (work: () => Promise<unknown>) => Promise<Refusal[]>;
 }

@@ -10,7 +10,6 @@ import { until } from '../until.js';
 import type { Fault } from './fault.js';
 
 const CALLS_PER_REQUEST = 2000;
-const FRESH_MS = 15_000;
 
 export const replayClean: Fault = async ({ install }) => {
   const { replicas, topics, busy } = install;
@@ -107,9 +106,9 @@ export const outrunRetention: Fault = async ({ install, dice }) => {
   return `${lost} messages expired and were counted`;
 };
 
-export const flood: Fault = async ({ install, floodCalls }) => {
+export const flood: Fault = async ({ install, flood: { calls, freshMs } }) => {
   const { busy, quiet } = install;
-  let left = floodCalls;
+  let left = calls;
   const flooding = Array.from({ length: 8 }, async () => {
     while ((left -= CALLS_PER_REQUEST) >= 0) await busy.sender.send(busy.sender.newCalls(CALLS_PER_REQUEST));
   });
@@ -129,6 +128,6 @@ export const flood: Fault = async ({ install, floodCalls }) => {
   const worstMs = Math.max(...probes.map(({ delayMs }) => delayMs));
   const overtaken = probes[0]?.overtaken ?? 0;
   assert(overtaken > 0, "the quiet tenant's call waited for the whole flood");
-  assert(worstMs < FRESH_MS, `the quiet tenant waited ${worstMs} ms`);
+  assert(worstMs < freshMs, `the quiet tenant waited ${worstMs} ms`);
   return `the quiet tenant waited at most ${worstMs} ms, and overtook ${overtaken} calls`;
 };

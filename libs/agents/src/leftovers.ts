@@ -16,6 +16,8 @@ const IN_COLUMNS = new Set([
 const KEPT_THOUGH_READ = /^gen_ai\.(?:request|response|agent|operation|tool)\./;
 const INDEXED_MESSAGE = /^gen_ai\.(prompt|completion)\.(\d{1,4})\.(content|role)$/;
 const MAX_DEPTH = 6;
+/** Every event repeats its resource, so a large one would multiply a request's size by its records. */
+const INHERITED_CHARACTERS = 2048;
 
 /** Keys are senders' text, so a branch inherits nothing. */
 class Branch {
@@ -39,14 +41,40 @@ function place(tree: Tree, path: string[], value: unknown): void {
   place(branch, rest.length > MAX_DEPTH ? [rest.join('.')] : rest, value);
 }
 
+const hasColumn = (key: string, labels: string[]) =>
+  IN_COLUMNS.has(key) || key.startsWith(DERIVED_PREFIX) || labels.includes(key);
+
+/** As much of a resource as each of its events keeps among its attributes. */
+export function inheritable(resource: Attributes, labels: string[], onLeftOut: () => void): Attributes {
+  const kept = Object.create(null) as Attributes;
+  let room = INHERITED_CHARACTERS;
+  for (const key in resource) {
+    if (hasColumn(key, labels)) continue;
+    const value = resource[key];
+    const size = key.length + (typeof value === 'string' ? value : JSON.stringify(value ?? null)).length;
+    if (size > room) {
+      onLeftOut();
+    } else {
+      kept[key] = value;
+      room -= size;
+    }
+  }
+  return kept;
+}
+
 /** The attributes that no column holds, with those of the GenAI conventions nested under `gen_ai`. */
-export function leftovers(record: TelemetryRecord, fields: Fields, labels: string[]): Tree | undefined {
+export function leftovers(
+  record: TelemetryRecord,
+  inherited: Attributes,
+  fields: Fields,
+  labels: string[],
+): Tree | undefined {
   const tree = new Branch();
   const messages: Partial<Record<'input' | 'output', Tree[]>> = {};
 
   const add = (attributes: Attributes): void => {
     for (const key in attributes) {
-      if (IN_COLUMNS.has(key) || key.startsWith(DERIVED_PREFIX) || labels.includes(key)) continue;
+      if (hasColumn(key, labels)) continue;
       if (attributes[key] === '' || attributes[key] === null) continue;
       const isConvention = key.startsWith('gen_ai.');
       if (isConvention ? key.startsWith('gen_ai.usage.') : key === 'gen_ai') continue;
@@ -59,7 +87,7 @@ export function leftovers(record: TelemetryRecord, fields: Fields, labels: strin
       else tree[key] = attributes[key];
     }
   };
-  add(record.resource);
+  add(inherited);
   add(record.attributes);
 
   for (const [side, list] of Object.entries(messages)) place(tree, ['gen_ai', side, 'messages'], Object.values(list));

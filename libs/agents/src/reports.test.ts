@@ -1,4 +1,5 @@
 import { categoryOf, disjointTokens } from '@fleetmeter/events';
+import { decodeRecords, encodeLogs } from '@fleetmeter/otlp';
 import {
   hookRequest,
   logsRequest,
@@ -13,6 +14,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { NUMBER_FACTS } from './facts.js';
 import { ADAPTERS, resolveAgent } from './registry.js';
+import { toReports } from './reports.js';
 import { actionOfTool, countDiff, decisionAction, TOOL_CALL_ID_KEYS } from './tools.js';
 
 const call = (attributes, more = {}) => ({
@@ -21,6 +23,17 @@ const call = (attributes, more = {}) => ({
   ...more,
 });
 const readCall = (attributes, reading?) => reportIn(logsRequest('claude-code', call(attributes)), reading);
+
+it('repeats only so much of a large resource in each event, and warns of the rest', () => {
+  const resource = { 'service.name': 'claude-code', small: 'kept', large: 'x'.repeat(3000) };
+  const request = encodeLogs([{ resource, scope: '', records: [call({ 'event.name': 'api_request' })] }]);
+  const notes = [];
+  const [report] = toReports(decodeRecords('logs', request), { labels: [], notify: (...note) => notes.push(note) });
+  expect(report.attributes.small).toBe('kept');
+  expect(report.attributes.large).toBeUndefined();
+  expect(report.inputAlone).toBe(1);
+  expect(notes).toContainEqual(['warning', 'large_resource', 'claude-code']);
+});
 
 describe('naming the agent', () => {
   it.each(
@@ -179,7 +192,7 @@ describe('metrics', () => {
     expect(keyOn('a')).not.toBe(keyOn('b'));
   });
 
-  it("adds up series that it cannot tell apart, and gives the sum to none of their owners", () => {
+  it('adds up series that it cannot tell apart, and gives the sum to none of their owners', () => {
     const inSession = (team) => owned(5, { 'session.id': 's', team, app: team, site: 'x' }, true);
     const settings = { labels: ['team', 'app', 'site'] };
     const sum = reportIn(pointsRequest('app', inSession('a'), inSession('b')), { settings });

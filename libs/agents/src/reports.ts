@@ -1,11 +1,18 @@
 import { hasTokens, type Report } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
 import type { Draft } from './adapter.js';
-import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, PROJECT_ATTRIBUTE, SERIES_ATTRIBUTE, SESSION_KEYS, USER_ATTRIBUTE } from './common.js';
+import {
+  AGENT_ATTRIBUTE,
+  AGENT_NAME_KEYS,
+  PROJECT_ATTRIBUTE,
+  SERIES_ATTRIBUTE,
+  SESSION_KEYS,
+  USER_ATTRIBUTE,
+} from './common.js';
 import { blankReport } from './facts.js';
 import { Fields, keyOf, toText, toTime } from './fields.js';
 import { draftOfHook, isHookRecord } from './hook-record.js';
-import { leftovers } from './leftovers.js';
+import { inheritable, leftovers } from './leftovers.js';
 import { normalizeNames } from './names.js';
 import { checkNumbers } from './numbers.js';
 import { JoinedPoints } from './points.js';
@@ -27,6 +34,8 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
   const toolKeys = new Map<string, number>();
   let resource: Attributes | undefined;
   let agent = resolveAgent('');
+  let inherited: Attributes = {};
+  const warnOfSize = () => options.notify('warning', 'large_resource', agent.id);
 
   const closeResource = (): void => {
     for (const report of points.drain()) reports.push(report);
@@ -38,8 +47,9 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
       closeResource();
       resource = record.resource;
       agent = agentOf(resource);
+      inherited = inheritable(resource, options.labels, warnOfSize);
     }
-    for (const report of reportsOf(record, agent, options)) {
+    for (const report of reportsOf(record, inherited, agent, options)) {
       if (record.kind === 'point') {
         points.add(report, record);
         continue;
@@ -61,7 +71,12 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
 const agentOf = (resource: Attributes): Agent =>
   resolveAgent([AGENT_ATTRIBUTE, ...AGENT_NAME_KEYS].map((key) => toText(resource[key])).find(Boolean) ?? '');
 
-function reportsOf(record: TelemetryRecord, agent: Agent, { labels, notify }: ReportOptions): Report[] {
+function reportsOf(
+  record: TelemetryRecord,
+  inherited: Attributes,
+  agent: Agent,
+  { labels, notify }: ReportOptions,
+): Report[] {
   const fields = new Fields(record);
   const made = isHookRecord(record) ? draftOfHook(record) : agent.adapter.report(record, fields);
   const drafts = Array.isArray(made) ? made : made ? [made] : [];
@@ -85,7 +100,7 @@ function reportsOf(record: TelemetryRecord, agent: Agent, { labels, notify }: Re
       continue;
     }
     attribute(report, fields, labels);
-    if (record.kind !== 'point') report.attributes = leftovers(record, fields, labels);
+    if (record.kind !== 'point') report.attributes = leftovers(record, inherited, fields, labels);
     reports.push(report);
   }
   return reports;

@@ -1,4 +1,4 @@
-import type { Diagnostics } from '@fleetmeter/diagnostics';
+import type { DiagnosticKind, Diagnostics } from '@fleetmeter/diagnostics';
 import type { Delivery } from '@fleetmeter/ledger';
 import type { StageCounters } from '@fleetmeter/runtime';
 
@@ -13,54 +13,57 @@ const lagBandOf = (ms: number) => LAG_BANDS.find(([underMs]) => ms < underMs)?.[
 
 interface Note {
   tenantId: number;
-  kind: 'warning' | 'skipped';
+  kind: DiagnosticKind;
   reason: string;
   agent: string;
+  count: number;
 }
 
-/** What became of one batch's records. Nothing is told until the batch has committed, so a retry is not counted. */
+/**
+ * What became of one batch's records. Nothing is told until the batch has committed, so a retry is not counted.
+ * It keeps no report, since a batch may hold more of them than memory would.
+ */
 export class BatchAccount {
-  private readonly notes: Note[] = [];
-  private readonly deliveries: [Delivery, records: number][] = [];
+  private readonly notes = new Map<string, Note>();
+  private readonly requests: { tenantId: number; receivedAt: number; records: number }[] = [];
 
   constructor(
     private readonly counters: StageCounters,
     private readonly diagnostics: Diagnostics,
   ) {}
 
-  received(delivery: Delivery, records: number): void {
-    this.deliveries.push([delivery, records]);
-  }
-
-  note(tenantId: number, kind: Note['kind'], reason: string, agent: string): void {
-    this.notes.push({ tenantId, kind, reason, agent });
-  }
-
-  settle(): void {
-    let unsettled = 0;
-    for (const [delivery, records] of this.deliveries) {
-      unsettled += records;
-      this.diagnostics.note(delivery.tenantId, 'lag', lagBandOf(Date.now() - delivery.receivedAt), records);
-      this.noteSenders(delivery);
-    }
-    for (const { tenantId, kind, reason, agent } of this.notes) {
-      this.diagnostics.note(tenantId, kind, reason, 1, agent);
-      // One record can give several reports, and each can be skipped.
-      if (kind !== 'skipped' || unsettled === 0) continue;
-      this.counters.dropped(reason, 1);
-      unsettled--;
-    }
-    this.counters.forwarded(unsettled);
-  }
-
-  /** A request's reports nearly always share their agent and source, so they are noted run by run. */
-  private noteSenders({ tenantId, reports }: Delivery): void {
+  received({ tenantId, receivedAt, reports }: Delivery, records: number): void {
+    this.requests.push({ tenantId, receivedAt, records });
+    // A request's reports nearly always share their agent and source, so they are noted run by run.
     let start = 0;
     reports.forEach(({ agent, source }, index) => {
       const next = reports[index + 1];
       if (next?.agent === agent && next.source === source) return;
-      this.diagnostics.note(tenantId, 'seen', source, index + 1 - start, agent);
+      this.note(tenantId, 'seen', source, agent, index + 1 - start);
       start = index + 1;
     });
+  }
+
+  note(tenantId: number, kind: DiagnosticKind, reason: string, agent: string, count = 1): void {
+    const key = `${tenantId} ${kind} ${reason} ${agent}`;
+    const known = this.notes.get(key);
+    if (known) known.count += count;
+    else this.notes.set(key, { tenantId, kind, reason, agent, count });
+  }
+
+  settle(): void {
+    let unsettled = 0;
+    for (const { tenantId, receivedAt, records } of this.requests) {
+      unsettled += records;
+      this.diagnostics.note(tenantId, 'lag', lagBandOf(Date.now() - receivedAt), records);
+    }
+    for (const { tenantId, kind, reason, agent, count } of this.notes.values()) {
+      this.diagnostics.note(tenantId, kind, reason, count, agent);
+      // One record can give several reports, and each can be skipped.
+      const dropped = kind === 'skipped' ? Math.min(count, unsettled) : 0;
+      if (dropped > 0) this.counters.dropped(reason, dropped);
+      unsettled -= dropped;
+    }
+    this.counters.forwarded(unsettled);
   }
 }
