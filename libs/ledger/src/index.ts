@@ -5,3 +5,4 @@ export { Outbox, type Letter } from './outbox.js';
 export { Partitions } from './store/partitions.js';
 export * from './upkeep/jobs.js';
 export * from './upkeep/retention.js';
+export { ROLLUPS } from './store/rollups.js';
