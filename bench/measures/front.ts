@@ -46,7 +46,6 @@ export function front(bench: Bench, transports: Transport[]) {
     const results: Record<string, unknown> = {};
     try {
       for (const [size, { records, sending, shape }] of Object.entries(SHAPES)) {
-if (process.env.X_SIZE && process.env.X_SIZE !== size) continue;
         const ratios: number[] = [];
         for (const transport of transports) {
           const rounds = await repeat(bench.rounds, () => {

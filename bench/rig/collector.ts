@@ -21,15 +21,16 @@ export interface Collectors {
   close(): Promise<void>;
 }
 
-const bySignal = <T>(make: (signal: string) => T) => Object.fromEntries(SIGNALS.map((signal) => [signal, make(signal)]));
+const bySignal = <T>(make: (signal: string) => T) =>
+  Object.fromEntries(SIGNALS.map((signal) => [signal, make(signal)]));
 
 /** It answers, or marks an offset, only once all replicas have the records. The tenant travels in a header. */
 const exporterTo = (brokers: string, topic: string) => ({
   brokers: [brokers],
   ...bySignal((signal) => ({ topic: `${topic}.${signal}` })),
   include_metadata_keys: ['tenant'],
-  producer: { required_acks: -1, compression: process.env.X_CODEC ?? 'snappy', max_message_bytes: 16_000_000 },
-  sending_queue: process.env.X_QUEUE ? JSON.parse(process.env.X_QUEUE) as object : { enabled: false },
+  producer: { required_acks: -1, compression: 'snappy', max_message_bytes: 16_000_000 },
+  sending_queue: { enabled: false },
 });
 
 const receiverOf = (brokers: string, topic: string) => ({
@@ -46,7 +47,10 @@ async function createTopics(brokers: string, prefixes: string[]): Promise<void> 
   const admin = new Kafka({ brokers: [brokers], logLevel: logLevel.NOTHING }).admin();
   const topics = prefixes.flatMap((prefix) => SIGNALS.map((signal) => `${prefix}.${signal}`));
   await admin.connect();
-  await admin.createTopics({ topics: topics.map((topic) => ({ topic, numPartitions: PARTITIONS })), waitForLeaders: false });
+  await admin.createTopics({
+    topics: topics.map((topic) => ({ topic, numPartitions: PARTITIONS })),
+    waitForLeaders: false,
+  });
   await admin.disconnect();
 }
 
@@ -59,7 +63,7 @@ async function startCollector(file: string, parts: { receivers: object; processo
   const server = new ServerProcess({
     program: await collectorProgram(),
     args: ['--config', file],
-    options: { env: { ...GO_ENV, ...JSON.parse(process.env.X_GO ?? '{}') as object } },
+    options: { env: GO_ENV },
     logFile: `${file}.log`,
     probe: (log) => log.includes('Everything is ready') || Promise.reject(new Error('not ready')),
     signals: { stop: 'SIGTERM', kill: 'SIGKILL' },
@@ -74,7 +78,10 @@ export async function startCollectors(brokers: string, recordings: RecordedTurn[
   const [raw, clean] = [`${freshName()}.raw`, `${freshName()}.clean`];
   await createTopics(brokers, [raw, clean]);
   const [grpc, http] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
-  const protocols = { grpc: { endpoint: grpc, include_metadata: true }, http: { endpoint: http, include_metadata: true } };
+  const protocols = {
+    grpc: { endpoint: grpc, include_metadata: true },
+    http: { endpoint: http, include_metadata: true },
+  };
   const receive = await startCollector(join(folder, 'receive.json'), {
     receivers: { otlp: { protocols } },
     processors: {},

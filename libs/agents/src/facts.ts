@@ -1,4 +1,4 @@
-import type { Facts, Report } from '@fleetmeter/events';
+import type { Facts } from '@fleetmeter/events';
 
 export const TOKEN_FACTS = [
   'inputAlone',
@@ -44,15 +44,3 @@ export const TEXT_FACTS = [
 
 export type NumberFact = (typeof NUMBER_FACTS)[number];
 export type TokenFact = (typeof TOKEN_FACTS)[number];
-
-const BLANK = Object.fromEntries(
-  [
-    ...['agent', 'source', 'action', 'fidelity', 'sessionId', 'traceId', 'time', 'key', 'sharedKey', 'attributes'],
-    ...['category', 'user', 'team', 'project', 'labels', 'decidedBy', 'pairsByCounts', 'competesInTrace', 'cumulative'],
-    ...TEXT_FACTS,
-    ...NUMBER_FACTS,
-  ].map((name) => [name, undefined]),
-);
-
-/** Reports all have one shape, which makes them several times cheaper to fill and to read. */
-export const blankReport = (): Partial<Report> => ({ ...BLANK });

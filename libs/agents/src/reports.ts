@@ -1,4 +1,4 @@
-import { hasTokens, type Report } from '@fleetmeter/events';
+import { blankReport, hasTokens, type Report } from '@fleetmeter/events';
 import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
 import type { Draft } from './adapter.js';
 import {
@@ -9,7 +9,6 @@ import {
   SESSION_KEYS,
   USER_ATTRIBUTE,
 } from './common.js';
-import { blankReport } from './facts.js';
 import { Fields, keyOf, toText, toTime } from './fields.js';
 import { draftOfHook, isHookRecord } from './hook-record.js';
 import { inheritable, leftovers } from './leftovers.js';

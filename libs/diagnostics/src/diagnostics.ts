@@ -25,7 +25,9 @@ const MAX_PENDING = 10_000;
 
 /** Tells a tenant what became of its data. Notes are summed in memory and written behind, so a crash may lose a few. */
 export class Diagnostics {
-  private pending = new Map<string, Note>();
+  /** By tenant, then reason, then agent: joining these into one key for each note would cost more than the rest. */
+  private pending = new Map<number, Map<string, Map<string, Note[]>>>();
+  private size = 0;
   private readonly flushing: Periodic;
 
   constructor(
@@ -41,9 +43,12 @@ export class Diagnostics {
   }
 
   async flush(): Promise<void> {
-    if (this.pending.size === 0) return;
-    const notes = [...this.pending.values()];
+    if (this.size === 0) return;
+    const notes = [...this.pending.values()].flatMap((reasons) =>
+      [...reasons.values()].flatMap((agents) => [...agents.values()].flat()),
+    );
     this.pending = new Map();
+    this.size = 0;
     try {
       const rows = notes.map((note) => ({ ...note, at: new Date(note.at) }));
       await this.sql.query('SELECT fm.add_diagnostics($1::text::jsonb)', [JSON.stringify(rows)]);
@@ -59,15 +64,27 @@ export class Diagnostics {
   }
 
   private add(note: Note): void {
-    const key = `${note.tenant_id} ${note.kind} ${note.agent}\n${note.reason}`;
-    const known = this.pending.get(key);
+    const { tenant_id: tenantId, kind, reason, agent } = note;
+    const known = this.pending
+      .get(tenantId)
+      ?.get(reason)
+      ?.get(agent)
+      ?.find((other) => other.kind === kind);
     if (known) {
       known.count += note.count;
       known.at = Math.max(known.at, note.at);
-    } else if (this.pending.size < MAX_PENDING) {
-      this.pending.set(key, { ...note, agent: storable(note.agent), reason: storable(note.reason) });
+    } else if (this.size < MAX_PENDING) {
+      const agents = branchOf(branchOf(this.pending, tenantId), reason);
+      agents.set(agent, [...(agents.get(agent) ?? []), { ...note, agent: storable(agent), reason: storable(reason) }]);
+      this.size++;
     }
   }
+}
+
+function branchOf<Key, Inner, Leaf>(tree: Map<Key, Map<Inner, Leaf>>, key: Key): Map<Inner, Leaf> {
+  const branch = tree.get(key) ?? new Map<Inner, Leaf>();
+  tree.set(key, branch);
+  return branch;
 }
 
 const storable = (text: string) => text.replaceAll('\0', '\uFFFD').toWellFormed();

@@ -31,19 +31,20 @@ test.each(Object.entries({ tenant: '9', key: '9', received: '9', kind: 'archive'
   },
 );
 
-test('a message is what proto/topics.proto says', () => {
-  const [{ value }] = sealEnvelope(keyring, archive);
+test.each([1, 5000])('a message is what proto/topics.proto says, with its body %i times over', (times) => {
+  const body = Buffer.concat(Array(times).fill(archive.body));
+  const [{ value }] = sealEnvelope(keyring, { ...archive, body });
   const type = protobuf.loadSync(packagePath('proto/topics.proto')).lookupType('RawContent');
   const content = type.toObject(type.decode(keyring.open(value, 'raw 1 2 1790000000000 archive logs')), {
     longs: Number,
   });
   expect(content).toMatchObject({
-    bodySize: archive.body.length,
     team: sender.team,
     user: 'abc',
     archivedAt: archive.archivedAt,
   });
-  expect(brotliDecompressSync(content.body)).toEqual(archive.body);
+  expect(content.bodySize).toBe(times > 1 ? body.length : undefined);
+  expect(body.equals(times > 1 ? brotliDecompressSync(content.body) : content.body)).toBe(true);
 });
 
 test('bytes that do not compress still fit their messages', () => {

@@ -11,7 +11,7 @@ import {
 } from '@fleetmeter/otlp';
 import { PermanentError } from '@fleetmeter/runtime';
 import type { Keyring } from '@fleetmeter/secrets';
-import { compress, decompress } from './codec.js';
+import { compress, decompress, WORTH_COMPRESSING_BYTES } from './codec.js';
 
 /** What ingest learnt from the credential and the clock. */
 export interface Sender {
@@ -80,8 +80,9 @@ function sealPiece(keyring: Keyring, envelope: Envelope, body: Buffer): Message 
     received: String(envelope.receivedAt),
     kind: envelope.kind,
   };
-  const compressed = compress(body);
-  const content = new Writer(compressed.length + 128).bytes(RAW.body, compressed).int(RAW.bodySize, body.length);
+  const packed = body.length < WORTH_COMPRESSING_BYTES ? body : compress(body);
+  const content = new Writer(packed.length + 128).bytes(RAW.body, packed);
+  if (packed !== body) content.int(RAW.bodySize, body.length);
   if (envelope.team !== null) content.string(RAW.team, envelope.team);
   if (envelope.user !== null) content.string(RAW.user, envelope.user);
   if (envelope.kind === 'hook') content.string(RAW.agent, envelope.agent);
@@ -92,8 +93,8 @@ function sealPiece(keyring: Keyring, envelope: Envelope, body: Buffer): Message 
 
 /** Throws a `PermanentError` where the key is unknown, or the value or a header was altered. */
 export function openEnvelope(keyring: Keyring, { value, headers }: Message): Envelope {
-  const { compressed, bodySize, team, user, agent, archivedAt } = readContent(keyring.open(value, contextOf(headers)));
-  const body = decompress(compressed, bodySize);
+  const { packed, bodySize, team, user, agent, archivedAt } = readContent(keyring.open(value, contextOf(headers)));
+  const body = bodySize > 0 ? decompress(packed, bodySize) : packed;
   const [tenantId, keyId, receivedAt] = [Number(headers.tenant), Number(headers.key), Number(headers.received)];
   const { kind } = headers;
   const signal = SIGNALS.find((name) => name === headers.signal);
@@ -104,7 +105,7 @@ export function openEnvelope(keyring: Keyring, { value, headers }: Message): Env
 }
 
 function readContent(bytes: Buffer) {
-  let compressed = bytes.subarray(0, 0);
+  let packed = bytes.subarray(0, 0);
   let bodySize = 0;
   let agent = '';
   let team: string | null = null;
@@ -112,7 +113,7 @@ function readContent(bytes: Buffer) {
   let archivedAt: number | null = null;
   for (const reader = new Reader(bytes); reader.pos < bytes.length;) {
     const tag = reader.varint();
-    if (tag === RAW.body) compressed = reader.slice();
+    if (tag === RAW.body) packed = reader.slice();
     else if (tag === RAW.bodySize) bodySize = reader.varint();
     else if (tag === RAW.team) team = reader.string();
     else if (tag === RAW.user) user = reader.string();
@@ -120,5 +121,5 @@ function readContent(bytes: Buffer) {
     else if (tag === RAW.archivedAt) archivedAt = reader.varint();
     else reader.skip(tag);
   }
-  return { compressed, bodySize, team, user, agent, archivedAt };
+  return { packed, bodySize, team, user, agent, archivedAt };
 }

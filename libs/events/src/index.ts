@@ -1,4 +1,5 @@
 export * from './actions.js';
+export * from './blank-report.js';
 export * from './change.js';
 export * from './cost.js';
 export * from './report.js';

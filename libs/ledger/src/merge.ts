@@ -1,4 +1,4 @@
-import { SOURCES, type Facts } from '@fleetmeter/events';
+import { blankReport, SOURCES, type Facts } from '@fleetmeter/events';
 import { compareText } from '@fleetmeter/runtime';
 import { isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
@@ -51,7 +51,11 @@ function mergeAttributes(known: Entry['attributes'], other: Entry['attributes'])
   for (const source of SOURCES) {
     const offered = other?.[source];
     if (!offered) continue;
-    const held = new Map(asStored(known?.[source] ?? {}));
+    if (!known?.[source]) {
+      merged = { ...merged, [source]: offered };
+      continue;
+    }
+    const held = new Map(asStored(known[source]));
     const better = asStored(offered).filter(
       ([key, value]) => !held.has(key) || compareValues(value, held.get(key)) < 0,
     );
@@ -86,7 +90,7 @@ export function merge(known: Entry, other: Entry): Entry {
       compareText(known.action, other.action),
   );
   const ranks = [rankAt(timed, TIME), rankAt(placed, STREAM), rankAt(named, ACTION)];
-  const given: Partial<Record<FactName, unknown>> = {};
+  const given: Partial<Record<FactName, unknown>> = blankReport();
   FACT_NAMES.forEach((name, index) => {
     const giver = pick(compareFact(known, other, name, FIRST_FACT + index));
     const value = giver.facts[name];

@@ -11,7 +11,20 @@ const QUARTER_HOUR_MS = HOUR_MS / 4;
 
 export const hourOf = (time: number): number => time - (time % HOUR_MS);
 export const weekOf = (time: number): number => time - ((time - FIRST_MONDAY) % WEEK_MS);
-export const iso = (time: number): string => new Date(time).toISOString();
+
+/** A batch's times share a few hours, and formatting a date is slow. */
+const hourTexts = new LRUCache<number, string>({ max: 256 });
+const padded = (value: number, digits: number) => String(Math.floor(value)).padStart(digits, '0');
+
+/** As `Date.toISOString`. */
+export function iso(time: number): string {
+  const hour = Math.floor(time / HOUR_MS);
+  let text = hourTexts.get(hour);
+  if (text === undefined) hourTexts.set(hour, (text = new Date(hour * HOUR_MS).toISOString().slice(0, -10)));
+  const rest = time - hour * HOUR_MS;
+  return `${text}${padded(rest / 60_000, 2)}:${padded((rest / 1000) % 60, 2)}.${padded(rest % 1000, 3)}Z`;
+}
+
 export const utcDay = (time: number): string => iso(time).slice(0, 10);
 
 /** Gives a time's date in one time zone, as `YYYY-MM-DD`. */

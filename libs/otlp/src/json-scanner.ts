@@ -1,6 +1,6 @@
 import { PermanentError } from '@fleetmeter/runtime';
 import { LIMITS, pastLimit } from './limits.js';
-import { StringCache } from './string-cache.js';
+import { StringCache, viewOf } from './string-cache.js';
 
 const code = (character: string) => character.charCodeAt(0);
 
@@ -43,9 +43,11 @@ export class JsonScanner {
   pos: number;
   /** Whether the string last passed has a backslash. */
   hasEscapes = false;
+  readonly view: DataView;
   private nesting = 0;
 
   constructor(readonly bytes: Buffer) {
+    this.view = viewOf(bytes);
     this.pos = BYTE_ORDER_MARK.equals(bytes.subarray(0, BYTE_ORDER_MARK.length)) ? BYTE_ORDER_MARK.length : 0;
   }
 
@@ -79,7 +81,7 @@ export class JsonScanner {
 
   string(): string {
     const start = this.skipString();
-    if (!this.hasEscapes) return words.get(this.bytes, start, this.pos - 1);
+    if (!this.hasEscapes) return words.get(this, start, this.pos - 1);
     return JSON.parse(this.bytes.toString('utf8', start - 1, this.pos)) as string;
   }
 
@@ -103,7 +105,7 @@ export class JsonScanner {
     this.peek();
     const start = this.pos;
     while (IN_LITERAL[this.bytes[this.pos] ?? 0]) this.pos++;
-    const text = words.get(this.bytes, start, this.pos);
+    const text = words.get(this, start, this.pos);
     if (!LITERAL.test(text)) throw this.expected('a value');
     return text;
   }

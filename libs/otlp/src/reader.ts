@@ -1,4 +1,5 @@
 import { PermanentError } from '@fleetmeter/runtime';
+import { viewOf } from './string-cache.js';
 
 /** The low three bits of a tag. */
 export const WIRE = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
@@ -21,10 +22,16 @@ export const malformed = (cause: string, offset: number): PermanentError =>
  * It never reads past the bytes. That fields stay inside their message is for `checkRequest` to show.
  */
 export class Reader {
+  private madeView: DataView | undefined;
+
   constructor(
     readonly bytes: Buffer,
     public pos = 0,
   ) {}
+
+  get view(): DataView {
+    return (this.madeView ??= viewOf(this.bytes));
+  }
 
   /** A tag, length, enum, boolean or unsigned number. Exact up to 2^53. */
   varint(): number {

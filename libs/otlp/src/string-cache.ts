@@ -1,40 +1,65 @@
 import type { Reader } from './reader.js';
 
-const SLOT_BITS = 12;
+const SLOT_BITS = 11;
+const WORD_BYTES = 4;
 const MAX_BYTES = 64;
+/** A slot holds the length, then the words. */
+const SLOT_WORDS = 1 + MAX_BYTES / WORD_BYTES;
+
+/** Bytes, and a view of the same that reads four at a time. */
+export interface Viewed {
+  readonly bytes: Buffer;
+  readonly view: DataView;
+}
 
 /**
  * Gives the same string for the same short bytes. Keys and most values repeat from record to record, and comparing
  * them costs less than decoding them again. Its size is fixed: a newcomer takes the place of what shares its slot.
  */
 export class StringCache {
-  private readonly slots = new Array<string>(1 << SLOT_BITS).fill('');
+  private readonly texts = new Array<string>(1 << SLOT_BITS).fill('');
+  private readonly words = new Int32Array(SLOT_WORDS << SLOT_BITS);
 
   /** Reads a length-delimited field as `Reader.string` does. */
   read(reader: Reader): string {
     const end = reader.delimited();
     const start = reader.pos;
     reader.pos = end;
-    return this.get(reader.bytes, start, end);
+    return this.get(reader, start, end);
   }
 
-  get(bytes: Buffer, start: number, end: number): string {
+  get(source: Viewed, start: number, end: number): string {
     const length = end - start;
-    if (length > MAX_BYTES) return bytes.toString('utf8', start, end);
+    if (length > MAX_BYTES) return source.bytes.toString('utf8', start, end);
+    const { view } = source;
+    const { words } = this;
+    // The last word may overlap the one before it.
+    const last = end - WORD_BYTES;
+    let lastWord = 0;
     let hash = length;
-    for (let at = end - 1, step = (length >> 3) + 1; at >= start; at -= step) {
-      hash = Math.imul(hash ^ (bytes[at] ?? 0), 0x9e3779b1);
+    if (last < start) {
+      for (let at = start; at < end; at++) lastWord = (lastWord << 8) | view.getUint8(at);
+    } else {
+      lastWord = view.getInt32(last, true);
+      hash = mix(mix(hash, view.getInt32(start, true)), view.getInt32((start + last) >> 1, true));
     }
-    const slot = hash >>> (32 - SLOT_BITS);
-    const known = this.slots[slot] ?? '';
-    if (known.length === length) {
-      let same = 0;
-      while (same < length && known.charCodeAt(same) === bytes[start + same]) same++;
-      if (same === length) return known;
+    const slot = mix(hash, lastWord) >>> (32 - SLOT_BITS);
+
+    let word = slot * SLOT_WORDS;
+    if (words[word++] === length) {
+      let at = start;
+      for (; at < last && words[word] === view.getInt32(at, true); at += WORD_BYTES) word++;
+      if (at >= last && words[word] === lastWord) return this.texts[slot] ?? '';
     }
-    const text = bytes.toString('utf8', start, end);
-    // Only where each byte became one character can the two be compared.
-    if (text.length === length) this.slots[slot] = text;
-    return text;
+
+    word = slot * SLOT_WORDS;
+    words[word++] = length;
+    for (let at = start; at < last; at += WORD_BYTES) words[word++] = view.getInt32(at, true);
+    words[word] = lastWord;
+    return (this.texts[slot] = source.bytes.toString('utf8', start, end));
   }
 }
+
+const mix = (hash: number, word: number) => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);
+
+export const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -26,6 +26,8 @@ export interface Rule {
   userRank: number;
   projectRank: number;
   namesSession: boolean;
+  /** The rule that was wanted after this one the last time. */
+  next: Rule | undefined;
 }
 
 export const NO_RANK = 99;
@@ -41,6 +43,7 @@ export const LEVELS = {
 /** What becomes of each attribute of one agent, for one tenant. */
 export class Policy {
   private readonly rules = new Map<string, Rule>();
+  private last: Rule | undefined;
   private readonly declared: Map<string, AttributeClass>;
   private readonly patterns: [string, AttributeClass][];
 
@@ -53,12 +56,22 @@ export class Policy {
     this.patterns = declarations.filter(([key]) => key.includes('*'));
   }
 
+  /** An agent sends its keys in much the same order each time, so the last rule nearly always knows the next. */
   ruleFor(key: string): Rule {
-    let rule = this.rules.get(key);
-    if (rule) return rule;
-    rule = this.makeRule(key);
-    if (this.rules.size >= MAX_REMEMBERED_RULES) this.rules.clear();
-    if (key.length <= MAX_REMEMBERED_KEY_LENGTH) this.rules.set(key, rule);
+    const expected = this.last?.next;
+    if (expected?.key === key) return (this.last = expected);
+    if (key.length > MAX_REMEMBERED_KEY_LENGTH) return this.makeRule(key);
+    const rule = this.rules.get(key) ?? this.remember(this.makeRule(key));
+    if (this.last) this.last.next = rule;
+    return (this.last = rule);
+  }
+
+  private remember(rule: Rule): Rule {
+    if (this.rules.size >= MAX_REMEMBERED_RULES) {
+      this.rules.clear();
+      this.last = undefined;
+    }
+    this.rules.set(rule.key, rule);
     return rule;
   }
 
@@ -72,6 +85,7 @@ export class Policy {
       userRank: rankIn(USER_SOURCES),
       projectRank: rankIn(PROJECT_SOURCES),
       namesSession: (treatment === 'plain' || treatment === 'derived') && SESSION_KEYS.includes(key),
+      next: undefined,
     };
   }
 

@@ -95,7 +95,7 @@ export class Sanitizer {
     const notes: Note[] = [];
     let unnamed = 0;
     for (const [agent, count] of noise) notes.push({ kind: 'skipped', reason: 'noise', agent, count });
-    for (const [{ key, adapterId }, count] of undeclared) {
+    for (const [{ key, adapterId }, { count }] of undeclared) {
       const reason = this.droppedNames.nameToShow(key, receivedAt);
       if (reason === OTHER) unnamed += count;
       else notes.push({ kind: 'dropped_attribute', reason, agent: adapterId, count });

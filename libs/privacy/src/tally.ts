@@ -7,7 +7,7 @@ export class Tally {
   kept = 0;
   /** Records that no adapter reads, by agent. */
   readonly noise = new Map<string, number>();
-  readonly undeclared = new Map<Rule, number>();
+  readonly undeclared = new Map<Rule, { count: number }>();
   /** Values past a label's bound, by label. */
   readonly overflows = new Map<string, number>();
 
@@ -16,7 +16,9 @@ export class Tally {
   }
 
   addUndeclared(rule: Rule): void {
-    add(this.undeclared, rule, 1);
+    const known = this.undeclared.get(rule);
+    if (known) known.count++;
+    else this.undeclared.set(rule, { count: 1 });
   }
 
   addOverflow(label: string): void {

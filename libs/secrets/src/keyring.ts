@@ -1,11 +1,4 @@
-import {
-  createCipheriv,
-  createDecipheriv,
-  createSecretKey,
-  hkdfSync,
-  randomFillSync,
-  type KeyObject,
-} from 'node:crypto';
+import { createCipheriv, createDecipheriv, createSecretKey, hkdfSync, randomBytes, type KeyObject } from 'node:crypto';
 import { PermanentError } from '@fleetmeter/runtime';
 
 const CIPHER = 'aes-256-gcm';
@@ -25,6 +18,17 @@ function keyFrom(secret: string): Key {
   return { id: derived.readUInt32BE(), material: createSecretKey(derived.subarray(KEY_ID_BYTES)) };
 }
 
+const HEADS_PER_DRAW = 256;
+let heads = Buffer.alloc(0);
+
+/** Drawn many at a time, since a draw costs as much as sealing a small request. None is given twice. */
+function randomHead(): Buffer {
+  if (heads.length === 0) heads = randomBytes(HEADS_PER_DRAW * HEAD_BYTES);
+  const head = heads.subarray(0, HEAD_BYTES);
+  heads = heads.subarray(HEAD_BYTES);
+  return head;
+}
+
 /** Seals with one key and opens with any, so that a key can rotate. Sealed bytes are key id, nonce, ciphertext, tag. */
 export class Keyring {
   private readonly current: Key;
@@ -37,7 +41,7 @@ export class Keyring {
 
   /** `context` is bound as associated data: opening needs the same. */
   seal(plain: Uint8Array, context: string): Buffer {
-    const head = randomFillSync(Buffer.allocUnsafe(HEAD_BYTES));
+    const head = randomHead();
     head.writeUInt32BE(this.current.id);
     const cipher = createCipheriv(CIPHER, this.current.material, head.subarray(KEY_ID_BYTES));
     cipher.setAAD(Buffer.from(context));

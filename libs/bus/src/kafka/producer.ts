@@ -6,6 +6,7 @@ import { publisherPatience, withRetries } from '../retry.js';
 import { weightOf } from '../weight.js';
 import { Connection } from './connection.js';
 import { FairPartitioner } from './partitioner.js';
+import { OWN_ENCODER } from './repairs.js';
 
 const ALL_IN_SYNC_REPLICAS = -1;
 const REPLICATION_TIMEOUT_MS = 5000;
@@ -55,7 +56,13 @@ export class TopicProducer {
   }
 
   private async send(messages: Message[]): Promise<void> {
-    const record = { topic: this.topic, messages, acks: ALL_IN_SYNC_REPLICAS, timeout: REPLICATION_TIMEOUT_MS };
+    const record = {
+      topic: this.topic,
+      messages,
+      acks: ALL_IN_SYNC_REPLICAS,
+      timeout: REPLICATION_TIMEOUT_MS,
+      compression: OWN_ENCODER,
+    };
     try {
       await this.connection.use((producer) => producer.send(record));
     } catch (err) {

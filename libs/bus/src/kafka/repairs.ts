@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
-import kafkajs, { type Assigner, type Cluster, type PartitionAssigner } from 'kafkajs';
+import kafkajs, { type Assigner, type Cluster, type CompressionTypes, type PartitionAssigner } from 'kafkajs';
+import { encodeProduce, type ProduceRequest } from './produce-request.js';
 
 // Changes to the insides of kafkajs 2.2.4, which is pinned. Each has a test against a real broker.
 
@@ -38,8 +39,20 @@ interface ConsumerGroup {
   recoverFromOffsetOutOfRange: (this: ConsumerGroup, position: Position) => Promise<void>;
 }
 
-const prototypeOf = (path: string): unknown =>
-  (createRequire(import.meta.url)(`kafkajs/src/${path}`) as { prototype: unknown }).prototype;
+interface ProduceApi {
+  protocol: (version: object) => (given: ProduceRequest & { compression: unknown }) => {
+    request: { encode: () => unknown };
+  };
+}
+
+interface Encoder {
+  buf: Buffer;
+  offset: number;
+  ensureAvailable: (this: Encoder, length: number) => void;
+}
+
+const inside = (path: string): unknown => createRequire(import.meta.url)(`kafkajs/src/${path}`);
+const prototypeOf = (path: string): unknown => (inside(path) as { prototype: unknown }).prototype;
 
 /** With nothing pending, each connection re-arms a timer with a negative delay: some 900 wake-ups a second. */
 function stopIdleSpin(): void {
@@ -80,6 +93,32 @@ function reportLoss(): void {
   };
 }
 
+/** Given to `send` in place of a codec, it has the request written by `encodeProduce`. */
+export const OWN_ENCODER = Symbol('own encoder') as unknown as CompressionTypes;
+
+/** kafkajs makes a dozen buffers for each message, copies it nine times, and sums its checksum in JavaScript. */
+function encodeCheaply(): void {
+  const api = inside('protocol/requests/produce') as ProduceApi;
+  const { protocol } = api;
+  api.protocol = (version) => (given) => {
+    const exchange = protocol(version)(given);
+    if (given.compression === OWN_ENCODER) {
+      exchange.request.encode = () => {
+        const buffer = encodeProduce(given);
+        return { buffer, buf: buffer };
+      };
+    }
+    return exchange;
+  };
+  // The two copies that remain. Only what was written is ever read, so the room needs no zeroing.
+  (prototypeOf('protocol/encoder') as Encoder).ensureAvailable = function (length) {
+    if (this.offset + length <= this.buf.length) return;
+    const larger = Buffer.allocUnsafe(2 * this.offset + length);
+    this.buf.copy(larger, 0, 0, this.offset);
+    this.buf = larger;
+  };
+}
+
 /** The usual assigner. It carries the listener, being the one object of ours that a consumer group keeps. */
 export const assignerReporting =
   (onLoss: LossListener): PartitionAssigner =>
@@ -94,4 +133,5 @@ export function repairKafkajs(): void {
   stopIdleSpin();
   startAtZero();
   reportLoss();
+  encodeCheaply();
 }

@@ -1,4 +1,5 @@
 import {
+  blankReport,
   toNanoUsd,
   type Action,
   type Cost,
@@ -137,7 +138,7 @@ function costOf(row: EventRow): Cost | undefined {
 }
 
 function factsOf(row: EventRow): Facts {
-  const facts: Record<string, unknown> = unpackQuantities(row.given ?? '');
+  const facts: Record<string, unknown> = Object.assign(blankReport(), unpackQuantities(row.given ?? ''));
   for (const [name, column] of TEXT_FACTS) facts[name] = row[column] ?? undefined;
   for (const [name, column] of INTEGER_FACTS) facts[name] = row[column] ?? undefined;
   facts.labels = row.labels ?? undefined;

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { openBus } from '@fleetmeter/bus';
 import { readConfig, type Config } from '@fleetmeter/config';
 import { codeOf, createLogger, UserError, type Logger, type ServiceName } from '@fleetmeter/runtime';
@@ -13,6 +14,8 @@ import { welcome } from './welcome.js';
 const STOP_DEADLINE_MS = 28_000;
 /** prom-client's default of 10 ms would be most of an idle process's work. */
 const EVENT_LOOP_SAMPLE_MS = 500;
+/** V8 counts buffers against the heap's limit, and so would otherwise collect a small heap in full several times a second. */
+const HEAP_GROWTH = '--heap-growing-percent=200';
 
 /** Under `npm start` a terminal's Ctrl-C arrives twice, so a second signal does not cut the drain short. */
 function stopSignal(log: Logger): AbortSignal {
@@ -66,6 +69,7 @@ async function run(names: readonly ServiceName[], given: Config, log: Logger, si
 
 /** Runs until SIGTERM or SIGINT, then finishes the work in hand. */
 export async function serve(names: readonly ServiceName[]): Promise<void> {
+  setFlagsFromString(HEAP_GROWTH);
   const config = readConfig();
   const log = createLogger(config.FLEETMETER_LOG_LEVEL);
   const signal = stopSignal(log);
