@@ -29,6 +29,9 @@ export const costOf = (sum: { cost_usd: number | null; unpriced_calls: number })
 export const share = (part: number, whole: number): string => shareFormat(whole > 0 ? part / whole : 0);
 export const counted = (amount: number, noun: string): string => `${count(amount)} ${noun}${amount === 1 ? '' : 's'}`;
 
+/** Said under a count of successful calls. */
+export const failures = (errors: number): string => (errors > 0 ? `${count(errors)} more failed` : 'None failed');
+
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${tenths(ms / 1000)} s`;

@@ -99,23 +99,24 @@ export function DataHealth() {
         <Card title="Senders" note="Silent: no record for a day, or no usage today or yesterday">
           <Loaded remote={senders}>{(rows) => <Senders rows={rows} />}</Loaded>
         </Card>
-        <Card title="Lag" note="Records, by time from acknowledged to stored">
-          <Loaded remote={health}>{(data) => <Lag {...data} />}</Loaded>
-        </Card>
+        <div class="stack">
+          <Card title="Lag" note="Records, by time from acknowledged to stored">
+            <Loaded remote={health}>{(data) => <Lag {...data} />}</Loaded>
+          </Card>
+
+          <Card
+            title="Models with no price"
+            note={
+              <>
+                Give them one with <code>fleetmeter rates load</code>
+              </>
+            }
+          >
+            <Loaded remote={usage}>{(data) => <Unpriced {...data} />}</Loaded>
+          </Card>
+        </div>
       </div>
-      <div class="columns wide-left">
-        <Disagreements from={from} />
-        <Card
-          title="Models with no price"
-          note={
-            <>
-              Give them one with <code>fleetmeter rates load</code>
-            </>
-          }
-        >
-          <Loaded remote={usage}>{(data) => <Unpriced {...data} />}</Loaded>
-        </Card>
-      </div>
+      <Disagreements from={from} />
       <Card title="Refused, skipped or dropped" note="The gravest first">
         <Loaded remote={health}>{(data) => <Problems {...data} />}</Loaded>
       </Card>

@@ -14,7 +14,7 @@ function Verdict({ differing_sessions, difference_tokens, sessions }: Reconcilia
 const Compared = ({ sources, rows }: Reconciliation) => (
   <>
     <Table
-      rows={sources}
+      rows={sources.toSorted((a, b) => Math.abs(b.difference_tokens) - Math.abs(a.difference_tokens))}
       columns={[
         { head: 'Agent', cell: (row) => <b class="clip">{row.agent}</b> },
         { head: 'Source', cell: (row) => row.source },

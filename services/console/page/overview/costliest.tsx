@@ -25,7 +25,7 @@ export function CostliestPeople({ query }: { query: Query }) {
                 value={costOf(row)}
               >
                 <small>
-                  {counted(row.calls, 'call')} · {compact(row.total_tokens)} tokens
+                  {compact(row.total_tokens)} tokens{row.calls > 0 && ` · ${counted(row.calls, 'call')}`}
                 </small>
               </Ranked>
             ))}

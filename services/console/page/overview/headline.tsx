@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { compact, costOf, count, money, percent, share } from '../data/format.js';
+import { compact, costOf, count, failures, money, percent, share } from '../data/format.js';
 import { useTenantApi } from '../data/hooks.js';
 import { filtersOf, type Place } from '../data/place.js';
 import { grainOf, periodBefore } from '../data/range.js';
@@ -46,7 +46,7 @@ export function Headline({ report, place }: { report: Usage; place: Place }) {
       <Figure title="Tokens" note={`${compact(sent)} in, ${compact(total.total_tokens - sent)} out`}>
         <span title={count(total.total_tokens)}>{compact(total.total_tokens)}</span>
       </Figure>
-      <Figure title="Model calls" note={`${count(total.errors)} more failed${unpriced}`}>
+      <Figure title="Model calls" note={failures(total.errors) + unpriced}>
         {count(total.calls)}
       </Figure>
     </>

@@ -110,12 +110,15 @@ function configure({ labels, bars, lines = [] }: Props, canvas: HTMLCanvasElemen
           padding: 10,
           boxPadding: 4,
           usePointStyle: true,
-          filter: ({ raw }) => Boolean(raw),
+          // A column with nothing in it keeps one line, so that the arrow keys show where they are.
+          filter: ({ raw }, index, all) => Boolean(raw) || (index === 0 && !all.some((item) => item.raw)),
           callbacks: {
             label: ({ dataset: { label = '' }, datasetIndex, raw }) =>
-              `${label}: ${(datasetIndex < lines.length ? percent : money)(Number(raw))}`,
+              raw ? `${label}: ${(datasetIndex < lines.length ? percent : money)(Number(raw))}` : 'No cost recorded',
             footer: (items) =>
-              bars.length > 1 ? `Total: ${money(items.reduce((sum, { raw }) => sum + Number(raw), 0))}` : '',
+              bars.length > 1 && items.length > 1
+                ? `Total: ${money(items.reduce((sum, { raw }) => sum + Number(raw), 0))}`
+                : '',
           },
         },
       },

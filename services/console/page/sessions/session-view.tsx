@@ -1,4 +1,4 @@
-import { compact, costOf, count, counted, moment, person, second, signed } from '../data/format.js';
+import { compact, costOf, count, counted, failures, moment, person, second, signed } from '../data/format.js';
 import { useTenantApi, useWorkspace } from '../data/hooks.js';
 import { linkTo } from '../data/place.js';
 import { TOKEN_KINDS, tokensOf, type AgentEvent, type Page, type SessionDetail, type TokenKind } from '../data/rows.js';
@@ -100,7 +100,10 @@ function Session({ session }: { session: SessionDetail }) {
   const facts = [agent, team, project !== 'unknown' && project, `${moment(session.started_at, zone)} ${zone}`];
   return (
     <>
-      <Heading title={person(session.user_id, session.user_name)} note={facts.filter(Boolean).join(' · ')}>
+      <Heading
+        title={session.user_id ? `Session of ${person(session.user_id, session.user_name)}` : 'Session'}
+        note={facts.filter(Boolean).join(' · ')}
+      >
         <code class="muted">{id}</code>
       </Heading>
       <div class="card figures">
@@ -117,7 +120,7 @@ function Session({ session }: { session: SessionDetail }) {
         <Figure title="Length" note={counted(session.prompts, 'prompt')}>
           {lengthOf(session)}
         </Figure>
-        <Figure title="Model calls" note={`${count(session.errors)} more failed`}>
+        <Figure title="Model calls" note={failures(session.errors)}>
           {count(session.calls)}
         </Figure>
         <Figure title="Tool calls" note={`${count(session.tool_failures)} failed${lines}`}>
