@@ -93,6 +93,10 @@ export function allowEvent(event: AllowedEvent, consent: Consent): AllowedEvent 
     if (isDerived && withheld && (value as string).includes(withheld)) continue;
     (allowed as Record<string, unknown>)[field] = value;
   }
+  // A label may be made of `session.id` or `user.email`, and an e-mail in a team's name becomes the user's pseudonym.
+  const ids: unknown[] = [withheld, consent.include_users ? undefined : event.user_id].filter(Boolean);
+  for (const field of ['team', 'project'] as const) if (ids.includes(allowed[field])) allowed[field] = undefined;
+  allowed.labels &&= Object.fromEntries(Object.entries(allowed.labels).filter(([, value]) => !ids.includes(value)));
   return allowed;
 }
 

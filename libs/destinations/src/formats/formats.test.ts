@@ -45,6 +45,13 @@ describe('events', () => {
     expect(leaving({ include_sessions: true }).match(/[SU]-1/g)).toEqual(['S-1', 'S-1']);
   });
 
+  test('do not name the session or user by way of a label', () => {
+    const change = { ...call, team: 'U-1', project: 'S-1', labels: { run: 'S-1', owner: 'U-1', site: 'oslo' } };
+    const leaving = (consent) => JSON.stringify(exported(change, consent)).match(/[SU]-1|oslo/g);
+    expect(leaving(NOBODY)).toEqual(['oslo']);
+    expect(leaving(EVERYBODY)).toHaveLength(7);
+  });
+
   test('leave without a field that is not listed, or that is not of its listed type', () => {
     const change = { ...call, prompt: 'SECRET', model: { text: 'SECRET' }, labels: { deep: { text: 'SECRET' } } };
     expect(JSON.stringify(allowEvent(change, EVERYBODY))).not.toContain('SECRET');

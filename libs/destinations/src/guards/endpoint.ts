@@ -1,4 +1,3 @@
-import { lookup } from 'node:dns/promises';
 import { UserError } from '@fleetmeter/runtime';
 import ipaddr from 'ipaddr.js';
 
@@ -93,16 +92,3 @@ export async function judgeEndpoint(endpoint: string, policy: EndpointPolicy): P
   for (const address of addresses) judgeAddress(address, url, policy.allowPrivate);
   return { url, addresses };
 }
-
-const pending = new Map<string, Promise<string[]>>();
-
-/** A lookup cannot be cancelled and holds a thread, so a name whose server hangs gets one at a time. */
-export const systemResolve: Resolve = (hostname) => {
-  const answer =
-    pending.get(hostname) ??
-    lookup(hostname, { all: true })
-      .then((found) => found.map(({ address }) => address))
-      .finally(() => pending.delete(hostname));
-  pending.set(hostname, answer);
-  return answer;
-};

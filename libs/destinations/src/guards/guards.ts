@@ -3,8 +3,9 @@ import type { Config } from '@fleetmeter/config';
 import { UserError } from '@fleetmeter/runtime';
 import pTimeout from 'p-timeout';
 import { DEFAULT_TIMEOUT_MS, type DestinationSpec } from '../spec.js';
-import { judgeEndpoint, systemResolve, type EndpointPolicy } from './endpoint.js';
+import { judgeEndpoint, type EndpointPolicy } from './endpoint.js';
 import { judgePath, systemIsSymlink, type PathPolicy } from './path.js';
+import { systemResolve } from './resolver.js';
 
 export interface Guards extends EndpointPolicy, PathPolicy {
   textfileDir: string | undefined;

@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
+import { unescape } from 'node:querystring';
 import { UserError } from '@fleetmeter/runtime';
+import { decodeText } from '@fleetmeter/tabular';
 import { readInputFile } from '../files.js';
 
 export interface SettingOptions {
@@ -16,20 +18,22 @@ export interface SettingOptions {
 
 /** `@path` stands for a file's text, which keeps a credential out of the shell's history and the process list. */
 async function given(value: string): Promise<string> {
-  return value.startsWith('@') ? new TextDecoder().decode(await readInputFile(value.slice(1))).trim() : value;
+  return value.startsWith('@') ? decodeText(await readInputFile(value.slice(1))).trim() : value;
 }
 
-async function headersOf(values: string[]): Promise<Record<string, string>> {
-  const lines = (await Promise.all(values.map(given))).flatMap((text) => text.split(/\r?\n/));
-  return Object.fromEntries(
-    lines
-      .filter((line) => line.trim() !== '')
-      .map((line) => {
-        const [, name, value = ''] = /^([^:=]+)[:=](.*)$/.exec(line) ?? [];
-        if (!name) throw new UserError('write a header as "Name: value"');
-        return [name.trim(), value.trim()];
-      }),
-  );
+/** A line is `Name: value`, or pairs as `OTEL_EXPORTER_OTLP_HEADERS` has them: `a=b%20c,d=e`. */
+function headersIn(line: string): string[][] {
+  const isPairs = /^[^:=]+=/.test(line);
+  return (isPairs ? line.split(',') : [line]).map((header) => {
+    const [, name, value = ''] = /^([^:=]+)[:=](.*)$/.exec(header) ?? [];
+    if (!name) throw new UserError('write a header as "Name: value"');
+    return [name.trim(), (isPairs ? unescape(value) : value).trim()];
+  });
+}
+
+async function headersOf(values: string[]): Promise<object> {
+  const lines = (await Promise.all(values.map(given))).flatMap((text) => text.split(/[\r\n]/));
+  return Object.fromEntries(lines.filter((line) => !/^\s*(#|$)/.test(line)).flatMap(headersIn)) as object;
 }
 
 function wholeNumber(flag: string, value: string | undefined): number | undefined {
