@@ -46,6 +46,8 @@ const spans = openOutbox(
 
 const createdAt = new Map();
 const folders = new Map();
+/** The sessions that have a parent, each with its agent's name. */
+const subagents = new Map();
 /** OpenCode's name for a model, by the provider's. */
 const modelNames = new Map();
 let exportsSpans = false;
@@ -96,7 +98,8 @@ const sideCalls = new WeakMap();
 });
 
 export const Fleetmeter = async ({ directory }) => {
-  const send = (hook, payload) => hooks.add({ hook, payload, ctx: { cwd: directory } });
+  const send = (hook, payload, session) =>
+    hooks.add({ hook, payload, ctx: { cwd: directory, subagent: subagents.get(session) } });
   return {
     config: quietly((config) => {
       exportsSpans = Boolean(config.experimental?.openTelemetry && process.env.OTEL_EXPORTER_OTLP_ENDPOINT);
@@ -104,11 +107,14 @@ export const Fleetmeter = async ({ directory }) => {
     event: quietly(({ event }) => {
       const { id, type, properties } = event;
       if (type === 'session.created') createdAt.set(properties.info.id, properties.info.time.created);
+      if (/^session\.(created|updated)$/.test(type) && properties.info.parentID) {
+        subagents.set(properties.info.id, properties.info.agent ?? 'subagent');
+      }
       if (!EVENTS.has(type) || !isNews(event)) return;
-      send('event', { event: { id, type, properties: pick(properties, ...EVENTS.get(type)) } });
+      send('event', { event: { id, type, properties: pick(properties, ...EVENTS.get(type)) } }, properties.sessionID);
     }),
     'chat.message': quietly((input, output) => {
-      send('chat.message', pick({ input, output }, PROMPT, within('output.parts', 'type text')));
+      send('chat.message', pick({ input, output }, PROMPT, within('output.parts', 'type text')), input.sessionID);
     }),
     // Nothing of this is sent: it holds the provider's API key.
     'chat.params': quietly(({ sessionID, model }) => {
@@ -116,7 +122,7 @@ export const Fleetmeter = async ({ directory }) => {
       modelNames.set(model.api.id, model.id);
     }),
     'tool.execute.before': quietly((input, output) => {
-      send('tool.execute.before', pick({ input, output }, TOOL_START, ['output.args']));
+      send('tool.execute.before', pick({ input, output }, TOOL_START, ['output.args']), input.sessionID);
     }),
     dispose: quietly(() => Promise.all([hooks.flush(), spans.flush()])),
   };

@@ -40,6 +40,8 @@ export interface HookDialect {
   /** The agent's own names for stages. */
   stages?: Record<string, Stage>;
   callIdKeys?: string[];
+  /** Whether OTLP has what a subagent does under its `agent_id`, where hooks name the parent's session. */
+  subagentsHaveSessions?: true;
   /** What a finished tool's payload says of how it went. */
   outcome?(payload: Json, toolName: string | undefined): Outcome;
   /** Amends an event, drops it or adds to it. */
@@ -57,10 +59,11 @@ export function lifecycleHooks(dialect: HookDialect = {}) {
     const { hook, payload } = unwrap(body, 'hook_event_name');
     const action = ACTION_OF_STAGE.get((stages.get(hook) ?? hook).toLowerCase());
     const event = action && readStage(action, payload, dialect, hash);
+    const isOwnWork = dialect.subagentsHaveSessions && !action?.startsWith('subagent.');
     return hookRecords(
       {
         source: 'hook',
-        session: payload.text('session_id', 'sessionId', 'conversation_id'),
+        session: payload.text(...(isOwnWork ? ['agent_id'] : []), 'session_id', 'sessionId', 'conversation_id'),
         cwd: payload.text('cwd', 'workspace_roots.0'),
         time: toTime(payload.get('timestamp')),
       },
@@ -70,13 +73,13 @@ export function lifecycleHooks(dialect: HookDialect = {}) {
 }
 
 function readStage(action: Action, payload: Json, dialect: HookDialect, hash: Hasher): HookEvent {
-  const agentId = payload.text('agent_id');
+  const agentId = payload.text('agent_id', 'agentId');
   const turn = payload.text('prompt_id', 'turn_id', 'generation_id');
   const own = readOwn(action, payload, dialect, hash);
   return {
     model: payload.text('model'),
     promptId: payload.text('prompt_id'),
-    subagent: agentId && (payload.text('agent_type') ?? 'subagent'),
+    subagent: agentId && (payload.text('agent_type', 'agentType') ?? 'subagent'),
     ...own,
     key: keyOf(payload.text('timestamp'), turn, agentId, own.key),
     extra: { agent_id: agentId, permission_mode: identifier(payload.get('permission_mode')), ...own.extra },
@@ -101,7 +104,7 @@ function readOwn(action: Action, payload: Json, dialect: HookDialect, hash: Hash
     }
     case 'subagent.started':
     case 'subagent.stopped':
-      return { action, sharedKey: payload.text('agent_id') };
+      return { action, sharedKey: payload.text('agent_id', 'agentId') };
     case 'agent.response.completed': {
       const response = payload.text('last_assistant_message', 'prompt_response');
       return { action, key: response && hash(response), extra: { response } };

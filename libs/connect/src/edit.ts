@@ -3,7 +3,7 @@ import type { Change } from '@fleetmeter/agents';
 import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
 import { json } from './formats/json.js';
 import { toml } from './formats/toml.js';
-import { mergeSettings } from './merge.js';
+import { holds, mergeSettings } from './merge.js';
 import type { FileReceipt } from './receipt.js';
 import { same, SettingsText } from './settings-text.js';
 
@@ -84,3 +84,19 @@ export function planEdit(subject: FileChange | FileReceipt, change?: FileChange,
 /** The text of a file that holds this change and nothing else. */
 export const textOf = (change: FileChange): string =>
   editText(undefined, { path: change.path, kind: change.kind }, change) ?? '';
+
+/** Says how a file no longer has what was written to it, as after a sync of dotfiles. */
+export function driftOf({ path, kind, merged, line }: FileReceipt): string | undefined {
+  try {
+    const text = readText(path)?.replace(BOM, '');
+    if (text === undefined) return `${path} is gone`;
+    if (kind === 'file') return undefined;
+    if (kind === 'line') return text.includes(line ?? '') ? undefined : `${path} has lost Fleetmeter's line`;
+    const file = new SettingsText(FORMATS[kind], text);
+    const lost = merged?.applied.find((setting) => !holds(file, setting));
+    return lost && `${path} no longer has "${lost.path.join('.')}" as it was written`;
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return `${path}: ${error.message}`;
+  }
+}

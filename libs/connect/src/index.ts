@@ -1,4 +1,4 @@
-export { textOf, type FileChange } from './edit.js';
+export { driftOf, textOf, type FileChange } from './edit.js';
 export * from './first-start.js';
 export * from './ingest-client.js';
 export * from './install.js';

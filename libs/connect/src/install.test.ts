@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { ADAPTERS, resolveAgent } from '@fleetmeter/agents';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { changesFor, install, receiptPath, textOf, uninstall } from './index.js';
+import { changesFor, driftOf, install, readReceipt, receiptPath, textOf, uninstall } from './index.js';
 
 const KEY = 'fm_secret';
 const AGENTS = ADAPTERS.filter((adapter) => adapter.connector).map((adapter) => adapter.id);
@@ -66,6 +66,19 @@ describe.each(AGENTS)('%s', (agent) => {
     expect(files()).toEqual(written);
     uninstall(receipt(agent));
     expect(files()).toEqual({});
+  });
+
+  it('notices a file that was overwritten, broken or deleted since', () => {
+    write(agent);
+    for (const file of readReceipt(receipt(agent)).files) {
+      expect(driftOf(file)).toBeUndefined();
+      for (const other of file.kind === 'file' ? [] : ['', '{}', '{']) {
+        fs.writeFileSync(file.path, other);
+        expect(driftOf(file)).toContain(file.path);
+      }
+      fs.rmSync(file.path);
+      expect(driftOf(file)).toBe(`${file.path} is gone`);
+    }
   });
 
   it('leaves no trace of the old server and key after connecting to new ones', () => {
@@ -170,4 +183,13 @@ describe('commands', () => {
     uninstall(receipt('copilot-cli'));
     expect(read('.bashrc')).toBe('export A=1');
   });
+});
+
+it('turns off the content logging that Claude Code had for another collector, until it is disconnected', () => {
+  const env = { OTEL_LOG_USER_PROMPTS: '1', OTEL_LOG_RAW_API_BODIES: '1' };
+  put('.claude/settings.json', JSON.stringify({ env }));
+  write('claude-code');
+  expect(read('.claude/settings.json')).not.toContain('OTEL_LOG_');
+  uninstall(receipt('claude-code'));
+  expect(JSON.parse(read('.claude/settings.json'))).toEqual({ env });
 });

@@ -21,7 +21,7 @@ function withPairs(current: unknown, pairs: string[]): string {
   return [...pairsOf(current).filter((pair) => !names.includes(nameOf(pair))), ...pairs].join(',');
 }
 
-function holds(file: SettingsText, { path, value, merge }: Setting): boolean {
+export function holds(file: SettingsText, { path, value, merge }: Setting): boolean {
   if (merge === 'append') return file.list(path).some((item) => same(item, value));
   if (merge === 'pairs') return pairsOf(value).every((pair) => pairsOf(file.get(path)).includes(pair));
   return same(file.get(path), value);

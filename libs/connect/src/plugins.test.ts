@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { resolveAgent } from '@fleetmeter/agents';
-import { scenarios } from '@fleetmeter/testing';
+import { hookRequest, reportsIn, scenarios } from '@fleetmeter/testing';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { pluginText } from './index.js';
 
@@ -228,4 +228,26 @@ it('leaves out the messages that OpenCode copies into a forked session', async (
     answer('own', 150),
   ]);
   expect(sent().map(({ payload }) => payload.event.properties.info.id)).toEqual(['s', 'own']);
+});
+
+it("marks the calls of OpenCode's subagent, and does not take its task for a prompt", async () => {
+  const event = (type, sessionID, info) => ({
+    hook: 'event',
+    payload: { event: { type, properties: { sessionID, info } } },
+  });
+  const work = (session, more) => [
+    event('session.updated', session, { id: session, ...more }),
+    { hook: 'chat.message', payload: { input: { sessionID: session }, output: {} } },
+    event('message.updated', session, { id: 'm', sessionID: session, role: 'assistant', time: { completed: 1 } }),
+  ];
+  await run('opencode', [
+    ...work('main', { agent: 'build' }),
+    ...work('child', { parentID: 'main', agent: 'explore' }),
+  ]);
+  const reports = reportsIn(hookRequest('opencode', { batch: sent() }));
+  expect(reports.map(({ sessionId, action, subagent }) => [sessionId, action, subagent])).toEqual([
+    ['main', 'prompt.submitted', undefined],
+    ['main', 'api_call', undefined],
+    ['child', 'api_call', 'explore'],
+  ]);
 });

@@ -153,6 +153,10 @@ describe('hooks', () => {
     expect(reportIn(hook(name, { tool_name: 'Read' }))).toMatchObject({ action, source: 'hook', fidelity: 'observed' });
   });
 
+  it('does not take a compaction for a subagent', () => {
+    expect(reportsIn(hook('SubagentStop', { agent_id: 'a', agent_type: '' }))).toEqual([]);
+  });
+
   it('gives nothing for another hook', () => {
     expect(reportsIn(hook('Notification'))).toEqual([]);
   });

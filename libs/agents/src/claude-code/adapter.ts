@@ -35,6 +35,7 @@ export const claudeCode: Adapter = {
       'Reasoning is told from output only with tracing on.',
       'A retried attempt is no error of its own: it shows as `retries` on the call.',
       'OTLP has no working directory, so spend by project needs a `project` label or transcripts.',
+      'The notice that a background task has ended is logged as a prompt.',
       'Metrics alone give no single calls, prompts or tools.',
     ],
   },

@@ -29,6 +29,9 @@ const OVERRIDES = ['LOGS', 'METRICS', 'TRACES'].flatMap((signal) =>
   ['ENDPOINT', 'HEADERS', 'PROTOCOL'].map((name) => `OTEL_EXPORTER_OTLP_${signal}_${name}`),
 );
 
+const CONTENT = ['OTEL_LOG_USER_PROMPTS', 'OTEL_LOG_TOOL_DETAILS', 'OTEL_LOG_TOOL_CONTENT'];
+const UNUSED_CONTENT = ['OTEL_LOG_RAW_API_BODIES', 'OTEL_LOG_SYSTEM_PROMPTS', 'OTEL_LOG_ASSISTANT_RESPONSES'];
+
 function telemetry(target: Target): Setting[] {
   return under('env', {
     CLAUDE_CODE_ENABLE_TELEMETRY: '1',
@@ -41,7 +44,9 @@ function telemetry(target: Target): Setting[] {
     OTEL_EXPORTER_OTLP_ENDPOINT: target.url,
     OTEL_EXPORTER_OTLP_HEADERS: `Authorization=${bearer(target)}`,
     ...Object.fromEntries(OVERRIDES.map((name) => [name, undefined])),
-    ...(target.content && { OTEL_LOG_USER_PROMPTS: '1', OTEL_LOG_TOOL_DETAILS: '1', OTEL_LOG_TOOL_CONTENT: '1' }),
+    // What was turned on for another collector was not turned on for this one.
+    ...Object.fromEntries(CONTENT.map((name) => [name, target.content ? '1' : undefined])),
+    ...Object.fromEntries(UNUSED_CONTENT.map((name) => [name, undefined])),
   });
 }
 

@@ -1,7 +1,7 @@
 import type { Hasher, HookRecord } from '../adapter.js';
 import { toTime } from '../fields.js';
 import { hookRecords } from '../hook-record.js';
-import { Json } from '../json.js';
+import { isObject, Json } from '../json.js';
 import { lifecycleHooks } from '../lifecycle-hooks.js';
 import { codeIn } from '../tools.js';
 import { knownAction } from './shared.js';
@@ -11,6 +11,9 @@ const readLifecycle = lifecycleHooks({
     exitCode: codeIn(payload.text('error'), /^Exit code (\d+)/),
     action: knownAction(toolName),
   }),
+  // Compaction ends with this hook too, but has no type and is no subagent.
+  refine: (event, { value }) =>
+    event.action === 'subagent.stopped' && isObject(value) && value.agent_type === '' ? [] : [event],
 });
 
 function readTranscriptCall(requestId: string, call: Json, payload: Json): HookRecord[] {

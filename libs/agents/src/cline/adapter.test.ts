@@ -89,3 +89,9 @@ it.each([
   const request = hook('afterTool', { workspaceRoots, toolCall: { name: 'editor', input: { path } } });
   expect(reportIn(request, { settings: { privacy_level: 'details' } }).attributes['file.path']).toBe(resolved);
 });
+
+it("does not take a subagent's task for a prompt", () => {
+  const snapshot = { conversationId: 'c', runId: 'r', parentAgentId: 'p' };
+  const request = hookRequest('cline', { hook: 'beforeRun', payload: { snapshot } });
+  expect(reportIn(request)).toMatchObject({ action: 'session.started', subagent: 'subagent' });
+});

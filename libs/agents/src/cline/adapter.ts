@@ -34,6 +34,8 @@ const usageOf = (usage: Json): Omit<Draft, 'action'> => ({
   reportedCostUsd: usage.number('totalCost', 'cost') || undefined,
 });
 
+const isSubagent = (payload: Json) => payload.has('snapshot.parentAgentId', 'parent_agent_id');
+
 function promptOf(payload: Json, moment: string, hash: Hasher): HookEvent {
   const prompt = payload.text('prompt', 'input.text', 'userPromptSubmit.prompt');
   return { action: 'prompt.submitted', key: keyOf(moment, prompt && hash(prompt)), extra: { prompt } };
@@ -85,7 +87,8 @@ function read(stage: Stage, message: PluginMessage, root: string | undefined, ha
   switch (stage) {
     case 'start': {
       const start: HookEvent = { action: 'session.started', key: moment };
-      return payload.has('prompt', 'input.text', 'snapshot.runId') ? [start, promptOf(payload, moment, hash)] : [start];
+      const isPrompt = payload.has('prompt', 'input.text', 'snapshot.runId') && !isSubagent(payload);
+      return isPrompt ? [start, promptOf(payload, moment, hash)] : [start];
     }
     case 'prompt':
       return [promptOf(payload, moment, hash)];
@@ -115,6 +118,7 @@ export const cline: Adapter = {
       'Its OTLP cannot be pointed at a collector through the environment.',
       'File hooks have no tokens and no model.',
       'An HTTP error that is retried leaves no trace.',
+      'A subagent is a session of its own.',
       'Approvals are not reported.',
     ],
   },
@@ -130,7 +134,7 @@ export const cline: Adapter = {
       model: payload.text('assistantMessage.modelInfo.id', 'modelId'),
       provider: payload.text('assistantMessage.modelInfo.provider', 'apiProvider'),
       promptId: payload.text('snapshot.runId'),
-      subagent: payload.has('snapshot.parentAgentId', 'parent_agent_id') ? 'subagent' : undefined,
+      subagent: isSubagent(payload) ? 'subagent' : undefined,
       agentVersion: payload.text('clineVersion') ?? ctx.text('version'),
     };
     return hookRecords(

@@ -109,3 +109,11 @@ it('treats a patch in a hook as content, though it comes as a command', () => {
   expect(reports).toMatchObject([{ action: 'file.modified', linesAdded: 2, linesRemoved: 0 }]);
   expect(JSON.stringify(reports)).not.toContain('Begin Patch');
 });
+
+it("puts a subagent's tool hooks in the conversation of its logs, and its start in the parent's", () => {
+  const hook = (name) =>
+    hookRequest('codex', { hook_event_name: name, session_id: 'root', agent_id: 'c', tool_use_id: 'call' });
+  const logged = reportIn(log('tool_result', { call_id: 'call' }));
+  expect(reportIn(hook('PostToolUse'))).toMatchObject({ sessionId: logged.sessionId, toolCallId: logged.toolCallId });
+  expect(reportIn(hook('SubagentStart')).sessionId).toBe('root');
+});

@@ -99,6 +99,7 @@ export const codex: Adapter = {
     cannot: [
       'Calls have no request id and no duration.',
       'Metrics name no session.',
+      'A subagent is a session of its own, whose calls are not marked as a subagent’s.',
       '`codex exec` exports nothing more once its turn fails, and a batch that is refused is not sent again.',
       'OTLP logs have no working directory, so spend by project needs a `project` label.',
     ],
@@ -115,6 +116,7 @@ export const codex: Adapter = {
   },
   admit,
   readHook: lifecycleHooks({
+    subagentsHaveSessions: true,
     outcome: (payload, toolName) => ({
       // For a command, the hook has the bare output, which may say anything.
       exitCode: toolName === 'apply_patch' ? exitCodeOf(payload.text('tool_response')) : undefined,

@@ -13,9 +13,21 @@ it('reads the root span as a prompt and a total, and one below it as a subagent'
     { action: 'prompt.submitted', agent: 'copilot-cli' },
     { source: 'total', inputWithCache: 9 },
   ]);
-  expect(actionsIn(span('invoke_agent', usage, { raw: { parentSpanId: 'cd'.repeat(8) } }))).toEqual([
-    'subagent.stopped',
-  ]);
+  const below = { raw: { parentSpanId: 'cd'.repeat(8) } };
+  expect(actionsIn(span('invoke_agent', { 'gen_ai.agent.name': 'explore' }, below))).toEqual(['subagent.stopped']);
+  // Within the trace of whatever started it.
+  expect(actionsIn(span('invoke_agent', {}, below))).toEqual(['prompt.submitted']);
+});
+
+it("takes a subagent's work from its spans alone", () => {
+  expect(reportIn(span('chat', { 'github.copilot.initiator': 'sub-agent' })).subagent).toBe('subagent');
+  const hook = (name, sessionId) =>
+    hookRequest('copilot-cli', {
+      hook: name,
+      payload: { sessionId, agentId: 'a', agentType: 'explore', parentAgentId: 's' },
+    });
+  expect(reportsIn([hook('userPromptSubmitted', 'a'), hook('postToolUse', 'a')])).toEqual([]);
+  expect(reportIn(hook('subagentStart', 's'))).toMatchObject({ sessionId: 's', subagent: 'explore' });
 });
 
 it('does not take its premium requests for dollars', () => {

@@ -39,12 +39,10 @@ function admit(record: RawRecord): Admission | undefined {
   return name === undefined ? undefined : { name };
 }
 
-/** The root span stands for one prompt and sums its calls. Below another span, it is a subagent's run. */
+/** The span stands for one prompt and sums its calls. Named and below another span, it is a subagent's run. */
 function agentRun(span: TelemetryRecord, fields: Fields): Draft[] {
-  if (span.parentSpanId) {
-    const subagent = fields.text('gen_ai.agent.name') ?? 'subagent';
-    return [{ action: 'subagent.stopped', subagent, durationMs: durationOf(span) }];
-  }
+  const subagent = span.parentSpanId && fields.text('gen_ai.agent.name');
+  if (subagent) return [{ action: 'subagent.stopped', subagent, durationMs: durationOf(span) }];
   const prompt: Draft = { action: 'prompt.submitted', time: span.startTime || undefined };
   const usage = conventionUsage(fields);
   if (usage.inputWithCache === undefined) return [prompt];
@@ -54,7 +52,11 @@ function agentRun(span: TelemetryRecord, fields: Fields): Draft[] {
 function report(record: TelemetryRecord, fields: Fields): Draft | Draft[] | undefined {
   switch (record.name) {
     case 'chat':
-      return { ...conventionCall(record, fields), promptId: fields.text('github.copilot.interaction_id') };
+      return {
+        ...conventionCall(record, fields),
+        promptId: fields.text('github.copilot.interaction_id'),
+        subagent: fields.text('github.copilot.initiator') === 'sub-agent' ? 'subagent' : undefined,
+      };
     case 'execute_tool': {
       const call = conventionTool(fields);
       const error = conventionError(record, fields);
@@ -84,6 +86,7 @@ export const copilotCli: Adapter = {
     results: 'lines, with no session',
     cannot: [
       'Hooks have no call ids and no tokens.',
+      'A subagent’s tools show only on spans, and its calls do not name it.',
       'A failed call has no HTTP status.',
       'Metrics name no session.',
       'Approvals are not reported.',
@@ -103,6 +106,9 @@ export const copilotCli: Adapter = {
       exitCode: codeIn(payload.text('toolResult.textResultForLlm')?.slice(-100), /with exit code (\d+)>$/),
       action: knownAction(toolName),
     }),
+    // A subagent's own hooks name it as their session, so they could not be held against its spans in the real one.
+    refine: (event, payload) =>
+      payload.has('parentAgentId') && payload.get('sessionId') === payload.get('agentId') ? [] : [event],
   }),
   report,
 };

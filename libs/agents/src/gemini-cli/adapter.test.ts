@@ -64,3 +64,12 @@ it('reads a call from the last chunk of its hook only', () => {
     });
   expect(reportsIn([chunk(undefined), chunk('STOP')])).toMatchObject([{ model: 'gemini-2.5-pro', inputWithCache: 7 }]);
 });
+
+it.each([
+  ['main', undefined],
+  ['utility_router', undefined],
+  ['subagent', 'subagent'],
+])('tells from the role %s whose call it is', (role, subagent) => {
+  const report = reportIn(logsRequest(RESOURCE, { name: 'gemini_cli.api_response', attributes: { role } }));
+  expect(report).toMatchObject({ querySource: role, subagent });
+});

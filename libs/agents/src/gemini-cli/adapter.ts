@@ -73,7 +73,7 @@ export const geminiCli: Adapter = {
     ],
   },
   recognizes: (name) => name === 'gemini-cli' || name === 'gemini_cli',
-  attributes: { ...FAMILY_ATTRIBUTES, ...declare({ plain: 'gen_ai.tool.call_id role tool_token_count' }) },
+  attributes: { ...FAMILY_ATTRIBUTES, ...declare({ plain: 'gen_ai.tool.call_id tool_token_count' }) },
   admit,
   readHook: lifecycleHooks({
     stages: { BeforeAgent: 'UserPromptSubmit', AfterAgent: 'Stop', BeforeTool: 'PreToolUse', AfterTool: 'PostToolUse' },

@@ -22,7 +22,7 @@ export const FAMILY_ATTRIBUTES = {
   ...HOOK_ATTRIBUTES,
   ...declare({
     plain: `prompt_length response_id duration_ms ttft_ms status_code input_token_count output_token_count
-      cached_content_token_count thoughts_token_count success decision error_type mcp_server_name subagent_name type`,
+      cached_content_token_count thoughts_token_count total_token_count role success decision error_type mcp_server_name subagent_name type`,
   }),
 };
 
@@ -88,16 +88,27 @@ function toolEvents(fields: Fields): Draft[] {
   return [{ ...call, action: decisionAction(decision), decidedBy, key }, result];
 }
 
-export function reportLog(event: string, fields: Fields, output: OutputFact): Draft[] {
+/** The counts are the provider's, so with Gemini's API a fork's output also lacks the thoughts. The total tells. */
+function outputFact(fields: Fields, usual: OutputFact): OutputFact {
+  const count = (name: string) => fields.number(`${name}_token_count`) ?? 0;
+  if (count('thoughts') === 0) return usual;
+  const beyond = count('total') - count('input') - count('output');
+  return beyond === count('thoughts') ? 'outputAlone' : beyond === 0 ? 'outputWithReasoning' : usual;
+}
+
+export function reportLog(event: string, fields: Fields, usual: OutputFact): Draft[] {
   if (event === 'user_prompt') return [{ action: 'prompt.submitted' }];
   if (event === 'tool_call') return toolEvents(fields);
   if (event !== 'api_response' && event !== 'api_error') return [];
 
+  const output = outputFact(fields, usual);
+  const role = fields.text('role');
   const call: Draft = {
     action: 'api_call',
     model: fields.text('model'),
     requestId: fields.text('response_id'),
-    subagent: fields.text('subagent_name'),
+    querySource: role,
+    subagent: fields.text('subagent_name') ?? (role === 'subagent' ? role : undefined),
     statusCode: fields.number('status_code'),
     durationMs: fields.number('duration_ms'),
     inputWithCache: fields.number('input_token_count'),

@@ -164,3 +164,8 @@ describe('the plugin', () => {
     expect(keys([])).toEqual([]);
   });
 });
+
+it("marks a subagent's span", () => {
+  const attributes = { 'session.id': 'child', 'ai.request.headers.x-opencode-parent-session-id': 's' };
+  expect(reportIn(spansRequest('opencode', { name: 'ai.streamText.doStream', attributes })).subagent).toBe('subagent');
+});

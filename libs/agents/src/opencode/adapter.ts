@@ -8,6 +8,7 @@ import { toolResult } from '../tools.js';
 import { connector } from './connect.js';
 import { readPlugin } from './plugin.js';
 
+const SUBAGENT = `${DERIVED_PREFIX}subagent`;
 const EXIT_CODE = `${DERIVED_PREFIX}exit_code`;
 const LINES_ADDED = `${DERIVED_PREFIX}lines_added`;
 const LINES_REMOVED = `${DERIVED_PREFIX}lines_removed`;
@@ -25,7 +26,11 @@ function admit(record: RawRecord): Admission | undefined {
   const { kind, name } = record;
   if (kind !== 'span') return undefined;
   if (CALL_SPANS.includes(name)) {
-    return { name, derived: { [PROJECT_ATTRIBUTE]: toText(record.get('ai.request.headers.x-opencode-project')) } };
+    const header = (suffix: string) => toText(record.get(`ai.request.headers.x-opencode-${suffix}`));
+    return {
+      name,
+      derived: { [PROJECT_ATTRIBUTE]: header('project'), [SUBAGENT]: header('parent-session-id') && 'subagent' },
+    };
   }
   if (name !== 'ai.toolCall') return undefined;
   const metadata = Json.from(record.get('ai.toolCall.result')).at('metadata');
@@ -50,6 +55,7 @@ function report(span: TelemetryRecord, fields: Fields): Draft {
   return {
     action: 'api_call',
     pairsByCounts: true,
+    subagent: fields.text(SUBAGENT),
     model: fields.text('ai.model.id', 'gen_ai.request.model'),
     // The span adds the kind of API to the name that the plugin gives: `openai.responses`.
     provider: fields.text('ai.model.provider')?.split('.')[0],
@@ -79,6 +85,7 @@ export const opencode: Adapter = {
       'Where both report a call the plugin’s counts, which has no user or labels: bind those to the key.',
       'The call that writes a session’s title gives no message, so the plugin sends it as a span, with no reported cost.',
       '`opencode run` exits without sending its last spans.',
+      'A subagent is a session of its own.',
       'Spans give no prompts or approvals.',
     ],
   },

@@ -134,6 +134,7 @@ function read(message: PluginMessage, event: Json, hash: Hasher): HookEvent[] {
   const [input, output] = [message.payload.at('input'), message.payload.at('output')];
   switch (message.hook) {
     case 'chat.message': {
+      if (message.ctx.has('subagent')) return [];
       const parts = output.list('parts').filter((part) => part.get('type') === 'text');
       const prompt = parts.map((part) => part.text('text') ?? '').join('\n') || undefined;
       return [
@@ -178,6 +179,6 @@ export const readPlugin = pluginMessages(['type'], (message, hash) => {
       cwd: ctx.text('cwd') ?? properties.text('info.path.cwd', 'info.directory'),
       time: toTime(properties.get('time', 'info.time.updated')) ?? time,
     },
-    read(message, event, hash),
+    read(message, event, hash).map((made) => ({ ...made, subagent: ctx.text('subagent') })),
   );
 });

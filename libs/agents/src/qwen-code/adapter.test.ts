@@ -51,3 +51,12 @@ it('reads the count of Stop as context where it has a limit, and never as usage'
   expect([level.contextUsed, level.contextLimit, unlimited.contextUsed]).toEqual([110_100, 262_144, undefined]);
   expect([level, unlimited].some(hasTokens)).toBe(false);
 });
+
+it.each([
+  [150, 30],
+  [170, 50],
+])('learns from a total of %d whether the provider counts thoughts as output', (total, output) => {
+  const counts = { input_token_count: 100, output_token_count: 50, thoughts_token_count: 20, total_token_count: total };
+  const report = reportIn(logsRequest('qwen-code', { name: 'qwen-code.api_response', attributes: counts }));
+  expect(disjointTokens(report)).toMatchObject({ output, reasoning: 20 });
+});

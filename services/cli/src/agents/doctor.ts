@@ -1,7 +1,6 @@
-import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TEST_AGENT } from '@fleetmeter/agents';
-import { IngestClient, IngestError, readReceipts, type KeyInfo, type Receipt } from '@fleetmeter/connect';
+import { driftOf, IngestClient, IngestError, readReceipts, type KeyInfo, type Receipt } from '@fleetmeter/connect';
 import type { Health } from '@fleetmeter/diagnostics';
 import { UserError } from '@fleetmeter/runtime';
 import { openApi } from '../api-command.js';
@@ -57,8 +56,8 @@ async function checkDelivery(ingest: IngestClient, before: Health | UserError, r
 
 async function checkConnection({ agent, url, key, files }: Receipt): Promise<Check> {
   const again = `run "fleetmeter connect ${agent} --write" again`;
-  const gone = files.find((file) => !existsSync(file.path));
-  if (gone) return failed(agent, `${gone.path} is gone; ${again}`);
+  const drift = files.map(driftOf).find(Boolean);
+  if (drift) return failed(agent, `${drift}; ${again}`);
   const info = await attempt(new IngestClient(url, key).keyInfo());
   if (!(info instanceof UserError)) return ok(agent, `set up here for tenant ${info.tenant} at ${url}`);
   return failed(agent, info instanceof IngestError && info.isAboutKey ? `${info.message}; ${again}` : info.message);
