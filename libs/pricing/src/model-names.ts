@@ -13,12 +13,13 @@ export interface ModelName {
   isGlobal: boolean;
 }
 
-/** One form for `Anthropic/Claude-Sonnet-4.6[1m]` and `claude-sonnet-4-6`. `[1m]` picks a context window, not a model. */
+/** One form for `Anthropic/Claude Sonnet 4.6[1m]` and `claude-sonnet-4-6`. `[1m]` picks a context window, not a model. */
 export const plainName = (model: string): string =>
   model
     .slice(model.lastIndexOf('/') + 1)
     .trim()
     .toLowerCase()
+    .replace(/\s+/g, '-')
     .replace(/\[\d+[km]\]$/, '')
     .replace(/(?<=\d)\.(?=\d)/g, '-');
 

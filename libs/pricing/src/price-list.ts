@@ -56,7 +56,7 @@ async function readPriceList(): Promise<PriceList> {
       const name = provider.trim().toLowerCase();
       // The library would take `azure.ai.openai` for OpenAI, and `google-vertex-anthropic` for Anthropic.
       const providerId = /azure|bedrock|vertex/.exec(name)?.[0] ?? name;
-      return findProvider({ providerId })?.id ?? name;
+      return (findProvider({ providerId }) ?? findProvider({ providerId: name.replaceAll(' ', '') }))?.id ?? name;
     },
     find(name, providerId) {
       const { spellings, host, isGlobal } = name;

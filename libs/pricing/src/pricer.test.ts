@@ -25,7 +25,7 @@ const CALL: Usage = {
 async function pricerWith(rates = '', settings: Partial<PricingSettings> = {}, flatRateKeys: number[] = []) {
   const pricer = await createPricer(
     { ...SETTINGS, ...settings },
-    rates ? readRates(Buffer.from(rates)) : [],
+    rates ? await readRates(Buffer.from(rates)) : [],
     flatRateKeys,
   );
   return (changes: Partial<Usage> = {}) => pricer({ ...CALL, ...changes });

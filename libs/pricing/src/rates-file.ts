@@ -1,11 +1,15 @@
 import { UserError } from '@fleetmeter/runtime';
 import { dateReader, decimalReader, eachRow, readRecords, type TableShape } from '@fleetmeter/tabular';
-import { plainName } from './model-names.js';
+import { plainName, readModelName } from './model-names.js';
+import { loadPriceList, type PriceList } from './price-list.js';
 import { AMOUNTS, ANY, type Rate } from './rate.js';
 
 const MAX_RATES = 10_000;
 const MAX_NAME_LENGTH = 200;
 const MAX_USD_PER_MILLION = 10_000;
+const MAX_DISCOUNT_FACTOR = 500;
+/** As a model's prefix, these name who sells it. Other prefixes name its maker, whoever sells it. */
+const RESELLER = /^(?:azure|bedrock|vertex|openrouter)(?=\w*\/)/;
 
 const UNITS = ['', 'price', 'usd', 'mtok', 'per mtok', 'usd per mtok', 'usd mtok', 'per million', 'usd per million'];
 const priced = (...names: string[]) => names.flatMap((name) => UNITS.map((unit) => `${name} ${unit}`));
@@ -51,8 +55,25 @@ function check(rate: Rate): void {
   }
 }
 
+/** A spreadsheet saves 15% as 0.15 once the cell has lost its format. */
+function checkDiscount({ discount_percent: discount }: Rate, written: string): void {
+  if (!discount || discount >= 1 || written.endsWith('%')) return;
+  const percent = Number((discount * 100).toFixed(6));
+  throw new UserError(`discount_percent ${written} may mean ${percent}% or ${discount}%; write the one you mean`);
+}
+
+/** Clouds' price lists are often per thousand tokens. */
+function checkScale({ model, input }: Rate, list: PriceList): void {
+  const listed = list.find(readModelName(model), undefined)?.(Date.now())?.base.input;
+  if (!input || !listed || input * MAX_DISCOUNT_FACTOR > listed) return;
+  throw new UserError(
+    `input is ${input} against a list price of ${listed}, which looks like a price per thousand tokens; give dollars per million`,
+  );
+}
+
 /** Reads CSV or JSON. Any bad row refuses the whole file. */
-export function readRates(file: Uint8Array): Rate[] {
+export async function readRates(file: Uint8Array): Promise<Rate[]> {
+  const list = await loadPriceList();
   const table = readRecords(file, SHAPE, 'rates');
   if (table.rows.length > MAX_RATES) throw new UserError(`The file has more than ${MAX_RATES} rates.`);
   const decimal = decimalReader(table, AMOUNTS);
@@ -60,13 +81,14 @@ export function readRates(file: Uint8Array): Rate[] {
   const seen = new Map<string, { place: string; amounts: string }>();
 
   return eachRow(table, ({ cells, place }) => {
+    const model = cells.model.toLowerCase();
     const amount = (name: (typeof AMOUNTS)[number]) => {
       const text = name === 'discount_percent' ? cells[name].replace(/\s*%$/, '') : cells[name];
       return text ? decimal(text, name) : null;
     };
     const rate: Rate = {
-      model: cells.model.toLowerCase(),
-      provider: cells.provider.toLowerCase() || ANY,
+      model,
+      provider: cells.provider.toLowerCase() || (RESELLER.exec(model)?.[0] ?? ANY),
       start_date: date(cells.start_date),
       input: amount('input'),
       output: amount('output'),
@@ -76,8 +98,10 @@ export function readRates(file: Uint8Array): Rate[] {
       discount_percent: amount('discount_percent'),
     };
     check(rate);
+    checkDiscount(rate, cells.discount_percent);
+    checkScale(rate, list);
 
-    const target = JSON.stringify([plainName(rate.model), rate.provider, rate.start_date]);
+    const target = JSON.stringify([plainName(rate.model), list.providerId(rate.provider), rate.start_date]);
     const amounts = AMOUNTS.map((name) => rate[name]).join();
     const earlier = seen.get(target);
     if (earlier && earlier.amounts !== amounts) {

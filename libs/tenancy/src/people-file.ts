@@ -9,7 +9,7 @@ const SHAPE = {
   columns: {
     email: ['email address', 'mail', 'work email', 'primary email', 'user email'],
     user: ['user id', 'pseudonym'],
-    team: ['team name'],
+    team: ['team name', 'teams'],
     name: ['display name', 'full name'],
     first_name: ['given name'],
     last_name: ['surname', 'family name'],

@@ -40,8 +40,8 @@ export class RatesController {
   }
 
   @Route(load)
-  load({ tenant, query, body, change, note }: Call<typeof load>) {
-    const rows = readRates(body);
+  async load({ tenant, query, body, change, note }: Call<typeof load>) {
+    const rows = await readRates(body);
     if (rows.length === 0) throw new UserError('Nothing was changed. The file has no rates.');
     note({ rates: rows.length, replace: query.replace ?? false });
     return change(async (tx) => {
