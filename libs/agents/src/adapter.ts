@@ -83,6 +83,8 @@ export interface Adapter {
   connector?: Connector;
   /** Takes a service, harness or hook route name, trimmed and in lower case. */
   recognizes(name: string): boolean;
+  /** Starts the names of its instrumentation scopes, by which it is known under a service name of the user's own. */
+  scopePrefix?: string;
   /** Every attribute read, on records or resources, beyond the common ones. A key ending in `*` is a prefix. */
   attributes: Record<string, AttributeClass>;
   /** Runs in the sanitizer. Undefined drops the record as noise. For a metric, it is asked once, with no attributes. */

@@ -20,9 +20,16 @@ export function toFlag(value: unknown): boolean | undefined {
   return word === 'true' ? true : word === 'false' ? false : undefined;
 }
 
-/** Milliseconds since the epoch, from those or an ISO time. */
+const ZONE = /(?:Z|GMT|UTC|:\d\d(?:\.\d+)? ?[+-]\d\d(?::?\d\d)?)$/i;
+
+/** Seconds, milliseconds, microseconds and nanoseconds since the epoch lie too far apart to be confused. */
+const inMilliseconds = (time: number) =>
+  time < 1e11 ? time * 1000 : time < 1e14 ? time : time < 1e17 ? time / 1e3 : time / 1e6;
+
+/** Milliseconds since the epoch. A time with no zone gives none, since it would be read in the server's. */
 export function toTime(value: unknown): number | undefined {
-  const time = typeof value === 'string' && !DECIMAL.test(value) ? Date.parse(value) : toNumber(value);
+  const isText = typeof value === 'string' && !DECIMAL.test(value);
+  const time = isText ? (ZONE.test(value) ? Date.parse(value) : NaN) : inMilliseconds(toNumber(value) ?? NaN);
   return time && Number.isFinite(time) ? time : undefined;
 }
 

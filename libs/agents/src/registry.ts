@@ -19,3 +19,9 @@ export function resolveAgent(name: string): Agent {
   const adapter = ADAPTERS.find((candidate) => candidate.recognizes(plain)) ?? generic;
   return { id: adapter.generic ? plain : adapter.id, adapter };
 }
+
+const SCOPED = ADAPTERS.filter(({ scopePrefix }) => scopePrefix);
+
+/** The id of the agent whose instrumentation this is. The generic rules would find no usage in its records. */
+export const agentOfScope = (scope: string): string | undefined =>
+  SCOPED.find(({ scopePrefix = '' }) => scope.startsWith(scopePrefix))?.id;

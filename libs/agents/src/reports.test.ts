@@ -36,6 +36,17 @@ it('repeats only so much of a large resource in each event, and warns of the res
 });
 
 describe('naming the agent', () => {
+  it('knows Claude Code by its scope where its service was given another name', () => {
+    const request = logsRequest('platform-ci', call({ output_tokens: 7 }));
+    const sent = JSON.parse(request.body);
+    sent.resourceLogs[0].scopeLogs[0].scope = { name: 'com.anthropic.claude_code.events' };
+    expect(reportIn({ ...request, body: Buffer.from(JSON.stringify(sent)) })).toMatchObject({
+      agent: 'claude-code',
+      inputAlone: 1,
+      outputWithReasoning: 7,
+    });
+  });
+
   it.each(
     Object.entries({
       'claude-code': [' Claude-Code ', 'claude_code', 'claude'],
@@ -202,6 +213,18 @@ describe('metrics', () => {
   it('tells delta exports apart, even those of two machines in one millisecond', () => {
     const exports = [point('input', 1), point('input', 1, { time: 1 }), point('input', 2)];
     expect(new Set(exports.map((one) => reportIn(pointsRequest('app', one)).key)).size).toBe(3);
+  });
+});
+
+describe('a stated time', () => {
+  const STATED = Date.UTC(2026, 1, 1);
+  it.each([STATED / 1000, STATED, `${STATED}000`, `${STATED}000000`, '2026-02-01T01:00:00.000+01:00'])(
+    'is read from %s',
+    (stated) => expect(readCall({ 'event.timestamp': stated }).time).toBe(STATED),
+  );
+
+  it("gives way to the record's own where it has no zone", () => {
+    expect(readCall({ 'event.timestamp': '2026-02-01 00:00:00' }).time).toBe(SENT_AT);
   });
 });
 

@@ -31,7 +31,21 @@ export function jsonToProtobuf(signal: Signal, json: Buffer | string | object): 
   const writer = new Writer(bytes.length);
   writeMessage(scanner, writer, REQUEST[signal]);
   scanner.finish();
+  if (writer.length === 0) refuseOtherRequests(new JsonScanner(bytes), REQUEST[signal]);
   return writer.finish();
+}
+
+const RESOURCES = /^resource_?(?:logs|spans|metrics)$/i;
+
+/** Unknown keys are ignored, so another signal's request would be accepted and all of it lost. */
+function refuseOtherRequests(json: JsonScanner, request: MessageType): void {
+  for (let more = json.open(openObject); more; more = json.next(openObject)) {
+    const key = json.key();
+    if (RESOURCES.test(key) && !request.byName.has(key)) {
+      throw json.expected(`"${request.byNumber[1]?.name ?? ''}" on this route, not "${key}"`);
+    }
+    json.skipValue();
+  }
 }
 
 function writeMessage(json: JsonScanner, writer: Writer, type: MessageType): void {

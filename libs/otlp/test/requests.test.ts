@@ -111,3 +111,13 @@ describe('dividing', () => {
     ]);
   });
 });
+
+test.each(['resourceSpans', 'resource_metrics'])(
+  'JSON with %s is refused as logs, since none of it would be read',
+  (key) => {
+    expect(() => jsonToProtobuf('logs', { [key]: [{}] })).toThrow(
+      `expected "resourceLogs" on this route, not "${key}"`,
+    );
+    expect(jsonToProtobuf('logs', { resourceLogs: [], future: [{}] })).toHaveLength(0);
+  },
+);

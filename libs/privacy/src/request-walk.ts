@@ -1,4 +1,4 @@
-import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, HOOK_SCOPE_PREFIX, type Admission } from '@fleetmeter/agents';
+import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, agentOfScope, HOOK_SCOPE_PREFIX, type Admission } from '@fleetmeter/agents';
 import { fieldOf, MESSAGE, Reader, TAG, writeValue, type MessageType, type Signal } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import type { AttributeList } from './attribute-list.js';
@@ -56,11 +56,13 @@ export class RequestWalk {
     this.clean.closeResource();
   }
 
-  private walkScope(agent: Agent, start: number, end: number): void {
+  private walkScope(ofResource: Agent, start: number, end: number): void {
     const { reader, record, signal } = this;
     record.scope = '';
     this.each(SCOPE, start, end, (from, to) => (record.scope = this.text(TAG.InstrumentationScope.name, from, to)));
     const scope = this.isOurs && HOOK_SCOPES.includes(record.scope) ? record.scope : '';
+    const ofScope = !this.isOurs && ofResource.adapter.generic && agentOfScope(record.scope);
+    const agent = ofScope ? this.pass.agentNamed(ofScope) : ofResource;
     if (signal === 'metrics') {
       this.each(ITEM, start, end, (from, to) => this.walkMetric(agent, from, to));
       return;

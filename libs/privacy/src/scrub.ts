@@ -16,7 +16,15 @@ const ASSIGNED = new RegExp(
 );
 const BEARER = /(bearer[ \t]{1,8})[\w.~+/=-]+/gi;
 const URL_CREDENTIALS = /:\/\/[^\s/"]+@/g;
-const KNOWN_KEY = /(?<![A-Za-z0-9])(?:sk-[\w-]{6,}|gh[opsu]_\w{20,}|github_pat_\w{20,}|AKIA[A-Z0-9]{16})/g;
+const KEY_SHAPES = [
+  /sk-[\w-]{6,}/,
+  /fmk_\w{20,}/,
+  /gh[opsu]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}/,
+  /AKIA[A-Z0-9]{16}|AIza[\w-]{35}/,
+  /xox[a-z]-[\w-]{10,}|[rs]k_(?:live|test)_\w{10,}/,
+];
+const KNOWN_KEY = new RegExp(`(?<![A-Za-z0-9])(?:${KEY_SHAPES.map((shape) => shape.source).join('|')})`, 'g');
+const WEB_TOKEN = /(?<![\w-])eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*/g;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,24}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,24}KEY-----|$)/g;
 const NAMES_SECRET = new RegExp(`${SECRET_NAME}$`, 'i');
 
@@ -36,10 +44,11 @@ const EMAIL = /@(?<=([\p{L}\p{M}\p{N}._%+-]+)@)(?:[\p{L}\p{N}-]{1,63}\.){1,32}\p
 const IMAGE = /^@[^.]+\.(?:png|jpe?g|gif|svg|webp|ico)$/i;
 
 /** Text without a match of this one has none of any pattern above, and nothing to mend. */
-const SUSPECT = /[@/\\:=\0\uD800-\uDFFF]|--|bearer|sk-|gh[opsu]_|github_pat_|AKIA|-(?:home|Users)-/i;
+const SUSPECT =
+  /[@/\\:=\0\uD800-\uDFFF]|--|bearer|sk-|gh[opsu]_|github_pat_|AKIA|AIza|[mrs]k_|glpat-|xox|eyJ|-(?:home|Users)-/i;
 
 /** A looser test of the same, whose matches are two characters long at most. */
-const HINT = /[^\w.:+-]|\D:|k-|-[hU]|[opsub]_|KI/;
+const HINT = /[^\w.:+-]|\D:|k-|-[hU]|[opsubk]_|KI|Iz|lp|xo|yJ/;
 
 const HINTING_PAIRS = Uint8Array.from({ length: 128 * 128 }, (_, pair) =>
   Number(HINT.test(String.fromCharCode(pair >> 7, pair & 127))),
@@ -82,6 +91,7 @@ const withoutSecrets = (text: string) =>
       return name + quote + REDACTED + quote;
     })
     .replace(BEARER, `$1${REDACTED}`)
+    .replace(WEB_TOKEN, REDACTED)
     .replace(KNOWN_KEY, REDACTED);
 
 const withoutHomes = (text: string) => text.replace(HOME, '~$1').replace(MANGLED_HOME, '~');

@@ -40,6 +40,7 @@ export const claudeCode: Adapter = {
     ],
   },
   recognizes: (name) => name === 'claude-code' || name === 'claude_code' || name === 'claude',
+  scopePrefix: 'com.anthropic.claude_code',
   attributes: {
     ...HOOK_ATTRIBUTES,
     ...declare({
