@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import http2 from 'node:http2';
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { encodeLogs, LIMITS } from '@fleetmeter/otlp';
 import { withClient } from '@fleetmeter/testing';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
@@ -50,14 +54,18 @@ const REQUESTS = {
   'clocks in 1970 and 2099': () => [[group([call(0, {}, 1), call(1, {}, Date.UTC(2099, 0))])], 2],
 };
 
-let fleetmeter;
+let fleetmeter, answerToSlowHeaders;
 beforeAll(async () => {
   const env = { NODE_OPTIONS: '--max-old-space-size=256', FLEETMETER_INGEST_HOLD_MS: '60000' };
   fleetmeter = await startFleetmeter({ mode: 'kafka', layout: [[]], env });
+  // Begun here, so that its ten seconds pass during the other tests.
+  const socket = connect(Number(fleetmeter.env.FLEETMETER_HTTP_PORT), '127.0.0.1');
+  socket.write('POST /v1/logs HTTP/1.1\r\nHost: ');
+  answerToSlowHeaders = text(socket);
 });
 afterAll(() => fleetmeter?.stop());
 
-const sql = (text) => withClient(fleetmeter.env.DATABASE_URL, async (client) => (await client.query(text)).rows);
+const sql = (query) => withClient(fleetmeter.env.DATABASE_URL, async (client) => (await client.query(query)).rows);
 
 test.each(Object.keys(REQUESTS))(
   'with all services in a heap of 256 MB, no spend is lost of %s',
@@ -83,3 +91,14 @@ test.each(Object.keys(REQUESTS))(
   },
   180_000,
 );
+
+test('a sender that never finishes its headers is cut off', async () => {
+  expect(await answerToSlowHeaders).toMatch(/^HTTP\/1.1 408 /);
+});
+
+test('a gRPC client is told how many calls it may make at once', async () => {
+  const session = http2.connect(fleetmeter.grpcUrl);
+  const [settings] = await once(session, 'remoteSettings');
+  session.close();
+  expect(settings.maxConcurrentStreams).toBe(128);
+});

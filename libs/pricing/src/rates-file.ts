@@ -83,7 +83,7 @@ export async function readRates(file: Uint8Array): Promise<Rate[]> {
   return eachRow(table, ({ cells, place }) => {
     const model = cells.model.toLowerCase();
     const amount = (name: (typeof AMOUNTS)[number]) => {
-      const text = name === 'discount_percent' ? cells[name].replace(/\s*%$/, '') : cells[name];
+      const text = name === 'discount_percent' ? cells[name].replace(/%$/, '').trimEnd() : cells[name];
       return text ? decimal(text, name) : null;
     };
     const rate: Rate = {
