@@ -10,8 +10,8 @@ import { Services } from './services.js';
 import { migrateWhenUp, openStore } from './storage.js';
 import { welcome } from './welcome.js';
 
-/** Under Kubernetes' default grace period. Whatever was not finished by then was not acknowledged or committed. */
-const STOP_DEADLINE_MS = 28_000;
+/** Under the 60 s that the chart gives a pod. Whatever was not finished by then was not acknowledged or committed. */
+const STOP_DEADLINE_MS = 55_000;
 /** prom-client's default of 10 ms would be most of an idle process's work. */
 const EVENT_LOOP_SAMPLE_MS = 500;
 /** V8 counts buffers against the heap's limit, and so would otherwise collect a small heap in full several times a second. */
