@@ -38,10 +38,11 @@ export class Sender {
 
   /** For a request that the ledger has no need to know of. */
   async deliver(body: Buffer): Promise<void> {
-    for (; !this.closed; await sleep(RETRY_MS)) {
+    while (!this.closed) {
       const refusal = await this.client.offer(this.offers++ % 2 ? 'grpc' : 'http', this.key, body);
       if (!refusal) return;
       this.refusals.push(refusal);
+      await sleep(RETRY_MS);
     }
   }
 
@@ -50,7 +51,8 @@ export class Sender {
     const unanswered = new Set<Promise<unknown>>();
     const state = { isWorking: true };
     const sending = (async () => {
-      for (let sent = 0; !this.closed && (state.isWorking || sent < share); await sleep(TICK_MS)) {
+      for (let sent = 0; !this.closed && (state.isWorking || sent < share);) {
+        await sleep(TICK_MS);
         if (unanswered.size >= MAX_UNANSWERED) continue;
         const calls = this.newCalls(sent < share ? (perSecond * TICK_MS) / 1000 : TRICKLE);
         const early = encodeCalls(

@@ -5,11 +5,12 @@ const PATIENCE_MS = 120_000;
 
 /** Runs a check until it stops throwing, and gives up with its last error. */
 export async function until<T>(check: () => T | Promise<T>, intervalMs = 200): Promise<T> {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(intervalMs)) {
+  for (const deadline = Date.now() + PATIENCE_MS; ;) {
     try {
       return await check();
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }
+    await sleep(intervalMs);
   }
 }

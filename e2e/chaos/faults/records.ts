@@ -22,7 +22,8 @@ export const replayClean: Fault = async ({ install }) => {
     return (await Promise.all(counts)).reduce((sum, count) => sum + count);
   };
   // No total may move even for a moment. A long topic gets as long as it keeps being read.
-  for (let read = 0; read < busy.sender.ledger.total.calls; await sleep(500)) {
+  for (let read = 0; read < busy.sender.ledger.total.calls;) {
+    await sleep(500);
     assertTotal('the API', await reportedUsage(install, busy), busy.sender.ledger.total);
     read = await until(async () => {
       const now = await readSoFar();

@@ -34,11 +34,14 @@ async function press({ client, busy, replicas }: Install, forMs: number) {
   const answers: (Refusal | undefined)[] = [];
   const end = Date.now() + forMs;
   const pressing = Array.from({ length: BALLAST.requests }, async (_, index) => {
-    for (; Date.now() < end; await sleep(1000))
+    while (Date.now() < end) {
       answers.push(await client.offer(index % 2 ? 'grpc' : 'http', busy.key, body));
+      await sleep(1000);
+    }
   });
   let peakMib = 0;
-  for (; Date.now() < end; await sleep(500)) {
+  while (Date.now() < end) {
+    await sleep(500);
     const sizes = await Promise.all(
       replicas.of('ingest').map((replica) => metricOf(replica, 'process_resident_memory_bytes')),
     );
