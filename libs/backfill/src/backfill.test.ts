@@ -69,6 +69,7 @@ describe('importFiles', () => {
       'empty.jsonl': '\n',
       'history.jsonl': '{"display":"SECRET","sessionId":"s"}\n',
       'notes.txt': 'SECRET',
+      '._packed.jsonl.gz': '\0Mac OS X',
     };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     symlinkSync(folder, join(folder, 'loop'));

@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { codeOf, messageOf, UserError } from '@fleetmeter/runtime';
 import { fileLines, parseObject, TOO_LONG } from './lines.js';
 import { readTranscript, type Skip } from './transcript.js';
@@ -29,6 +29,8 @@ export interface ImportOptions {
 }
 
 const JSON_LINES = /\.(jsonl|ndjson)(\.\d+)?(\.gz)?$/i;
+/** A copy made on macOS has such a file beside each real one. */
+const MAC_METADATA = '._';
 /** What ingest takes in one body. */
 const MAX_ARCHIVE_LINE_BYTES = 32 * 1024 * 1024 - 1;
 const ARCHIVE_FIELDS = ['recv_ts', 'data', 'data_b64', 'undecoded'];
@@ -48,7 +50,7 @@ async function findFiles(paths: string[], failed: ImportSummary['failed']): Prom
       }
     } else if (!info.isFile()) {
       if (isNamed) throw new Error('it is not a file or folder');
-    } else if (isNamed || JSON_LINES.test(path)) {
+    } else if (isNamed || (JSON_LINES.test(path) && !basename(path).startsWith(MAC_METADATA))) {
       seen.add(real);
       sizes.set(path, info.size);
     }

@@ -81,6 +81,15 @@ describe('logs', () => {
     expect(log(name, attributes)).toMatchObject({ fidelity: 'observed', ...report });
   });
 
+  it.each([
+    [undefined, undefined, undefined],
+    ['{"mcp_server_name":"git","mcp_tool_name":"read_log"}', 'git', 'read_log'],
+  ])('never takes mcp_tool for a name, with parameters %s', (parameters, mcpServer, toolName) => {
+    const attributes = { 'session.id': 's', tool_name: 'mcp_tool', tool_use_id: 't', tool_parameters: parameters };
+    const report = reportIn(logsRequest('claude-code', { name: 'tool_result', attributes }));
+    expect([report.action, report.mcpServer, report.toolName]).toEqual(['mcp.tool_invoked', mcpServer, toolName]);
+  });
+
   it('knows its other events as activity', () => {
     const names =
       'assistant_response api_request_body auth plugin_loaded hook_registered skill_activated at_mention compaction feedback_survey';

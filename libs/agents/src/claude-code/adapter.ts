@@ -7,6 +7,7 @@ import { connector } from './connect.js';
 import { readClaudeHook } from './hooks.js';
 import { reportLog } from './logs.js';
 import { METRICS, reportPoint } from './metrics.js';
+import { mcpNames } from './shared.js';
 import { reportSpan, SPANS } from './spans.js';
 
 const PREFIX = 'claude_code.';
@@ -17,7 +18,8 @@ function admit(record: RawRecord): Admission | undefined {
   if (kind === 'span') return SPANS.has(name) ? { name, derived: inOwnSession(record) } : undefined;
   const body = toText(record.body);
   const named = firstText(record, ['event.name']) ?? (body?.startsWith(PREFIX) ? body : name);
-  return { name: PREFIX + (identifier(withoutPrefix(named, PREFIX)) ?? 'unnamed') };
+  const event = identifier(withoutPrefix(named, PREFIX)) ?? 'unnamed';
+  return { name: PREFIX + event, derived: event.startsWith('tool_') ? mcpNames(record) : undefined };
 }
 
 export const claudeCode: Adapter = {
@@ -36,6 +38,7 @@ export const claudeCode: Adapter = {
       'A retried attempt is no error of its own: it shows as `retries` on the call.',
       'OTLP has no working directory, so spend by project needs a `project` label or transcripts.',
       'The notice that a background task has ended is logged as a prompt.',
+      'Logs name an MCP server and tool only with tool details on; spans and hooks always do.',
       'Metrics alone give no single calls, prompts or tools.',
     ],
   },

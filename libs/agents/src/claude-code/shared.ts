@@ -1,7 +1,10 @@
 import type { Action } from '@fleetmeter/events';
-import type { Draft } from '../adapter.js';
+import type { Attributes } from '@fleetmeter/otlp';
+import { DERIVED_PREFIX, type Draft, type RawRecord } from '../adapter.js';
+import { identifier } from '../admission.js';
 import type { Fields } from '../fields.js';
-import { decisionAction, httpError, toolResult, type ToolCall } from '../tools.js';
+import { Json } from '../json.js';
+import { decisionAction, httpError, toolResult, type Outcome, type ToolCall } from '../tools.js';
 
 // Logs and spans name these attributes alike.
 
@@ -47,10 +50,27 @@ export function failedCall(fields: Fields): Draft {
   return { ...call, action: 'api_call', statusCode, error: httpError(statusCode), sharedKey: call.requestId };
 }
 
-const toolCall = (fields: Fields): ToolCall => ({
-  toolCallId: fields.text('tool_use_id'),
-  toolName: fields.text('tool_name'),
-});
+/** What logs call every MCP tool. Spans and hooks have the real name, which this must not outrank. */
+const ANY_MCP_TOOL = 'mcp_tool';
+const MCP_SERVER = `${DERIVED_PREFIX}mcp_server`;
+const MCP_TOOL = `${DERIVED_PREFIX}mcp_tool`;
+
+/** With tool details on, a log has the names among its parameters. */
+export function mcpNames(record: RawRecord): Attributes | undefined {
+  if (record.get('tool_name') !== ANY_MCP_TOOL) return undefined;
+  const parameters = Json.from(record.get('tool_parameters'));
+  return {
+    [MCP_SERVER]: identifier(parameters.get('mcp_server_name')),
+    [MCP_TOOL]: identifier(parameters.get('mcp_tool_name')),
+  };
+}
+
+function toolCall(fields: Fields): ToolCall {
+  const toolCallId = fields.text('tool_use_id');
+  const toolName = fields.text('tool_name');
+  if (toolName !== ANY_MCP_TOOL) return { toolCallId, toolName };
+  return { toolCallId, toolName: fields.text(MCP_TOOL), mcpServer: fields.text(MCP_SERVER) };
+}
 
 export function toolDecision(fields: Fields): Draft {
   const source = fields.text('source');
@@ -67,10 +87,10 @@ export const knownAction = (toolName: string | undefined): Action | undefined =>
 
 export function finishedTool(fields: Fields): Draft {
   const call = toolCall(fields);
-  const outcome = {
+  const outcome: Outcome = {
     failed: fields.flag('success') === false,
     error: fields.text('error_type'),
-    action: knownAction(call.toolName),
+    action: fields.text('tool_name') === ANY_MCP_TOOL ? 'mcp.tool_invoked' : knownAction(call.toolName),
   };
   return { ...toolResult(call, outcome), durationMs: fields.number('duration_ms') };
 }

@@ -82,7 +82,6 @@ export const opencode: Adapter = {
     results: 'lines',
     cannot: [
       'Spans and plugin share no call id, so their calls are paired by model and token counts.',
-      'Where both report a call the plugin’s counts, which has no user or labels: bind those to the key.',
       'The call that writes a session’s title gives no message, so the plugin sends it as a span, with no reported cost.',
       '`opencode run` exits without sending its last spans.',
       'A subagent is a session of its own.',
