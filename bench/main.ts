@@ -5,6 +5,7 @@ import type { Spread } from './figures.js';
 import { recordedTurns } from './load/recorded-turns.js';
 import type { Bench } from './measures/bench.js';
 import { front } from './measures/front.js';
+import { panels } from './measures/panels.js';
 import { replicas } from './measures/replicas.js';
 import { growth, store } from './measures/store.js';
 import { embedded, soak, whole } from './measures/whole.js';
@@ -17,6 +18,7 @@ const MEASURES = {
   whole,
   embedded,
   replicas,
+  panels,
   soak: (bench) => soak(bench, options.rate),
 } satisfies Record<string, (bench: Bench) => Promise<object>>;
 

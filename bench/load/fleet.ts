@@ -11,7 +11,7 @@ const TEAMS = 25;
 const PROJECTS = 200;
 const TURNS_PER_SESSION = 10;
 /** Claude Code's recordings are replayed this many times as often as the others. */
-const CLAUDE_CODE_WEIGHT = 10;
+export const CLAUDE_CODE_WEIGHT = 10;
 /** Longer than any recording, so that one session's turns share no instant. */
 const TURN_MS = 15_000;
 
@@ -127,13 +127,14 @@ export class Fleet {
     const weighted = recordings.flatMap((recording) =>
       Array<string>(recording.scenario.agent === 'claude-code' ? CLAUDE_CODE_WEIGHT : 1).fill(recording.scenario.agent),
     );
-    this.developers = TENANT_SHARES.flatMap((share, tenant) => Array<number>(Math.round(share * DEVELOPERS)).fill(tenant))
-      .map((tenant, index) => ({
-        tenant,
-        team: index % TEAMS,
-        id: randomBytes(32).toString('hex'),
-        recordings: recordings.filter(({ scenario }) => scenario.agent === weighted[index % weighted.length]),
-      }));
+    this.developers = TENANT_SHARES.flatMap((share, tenant) =>
+      Array<number>(Math.round(share * DEVELOPERS)).fill(tenant),
+    ).map((tenant, index) => ({
+      tenant,
+      team: index % TEAMS,
+      id: randomBytes(32).toString('hex'),
+      recordings: recordings.filter(({ scenario }) => scenario.agent === weighted[index % weighted.length]),
+    }));
   }
 
   /** Whole turns, to at least this many records, as small requests. Turns overlap, and each keeps its own order. */

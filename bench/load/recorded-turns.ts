@@ -1,4 +1,4 @@
-import { COMMON_ATTRIBUTES, toReports, USER_KEYS } from '@fleetmeter/agents';
+import { toReports, USER_KEYS } from '@fleetmeter/agents';
 import {
   checkRequest,
   decodeRecords,
@@ -6,6 +6,7 @@ import {
   jsonToProtobuf,
   protobufToJson,
   type Signal,
+  type TelemetryRecord,
 } from '@fleetmeter/otlp';
 import { cleanRecords, payloadOf, PLAIN_SENDER, scenarios, testSanitizer, type Scenario } from '@fleetmeter/testing';
 
@@ -39,7 +40,8 @@ const MOST_RECORDS = 16;
 const LABELS = { team: 'team-00', project: 'repository-000', 'user.email': '0000000000000000@example.com' };
 const RANDOM_TEXT = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{16,}/g;
 const ISO_TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z/g;
-const SHORTEST_ID = 12;
+/** A shorter one could occur by chance. */
+const SHORTEST_TEXT = 7;
 
 const sanitizer = testSanitizer();
 const sanitize = (signal: Signal, body: Buffer) => sanitizer.sanitize({ ...PLAIN_SENDER, kind: 'otlp', signal, body });
@@ -57,15 +59,30 @@ function small(signal: Signal, body: Buffer): Buffer[] {
   return halves.length > 0 ? halves.flatMap((half) => small(signal, half)) : [body];
 }
 
+/** Prompts, outputs, paths and the like. JSON is left out, since adapters read it, and so are ids and names. */
+function droppedTexts(records: TelemetryRecord[], clean: TelemetryRecord[]): unknown[] {
+  const names = records.map(({ name, scope, attributes, resource }) => [
+    [name, scope, attributes['event.name'], resource['service.name']],
+    Object.keys({ ...attributes, ...resource }),
+  ]);
+  const meaningful = JSON.stringify([names, clean]);
+  return records
+    .flatMap(({ attributes, resource }) => Object.values({ ...attributes, ...resource }))
+    .filter(
+      (value) => typeof value === 'string' && !/^[[{]|^[\da-f-]+$|^[a-z]+$/i.test(value) && !meaningful.includes(value),
+    );
+}
+
 /** In order of precedence, where two overlap. */
 function blanksIn(signal: Signal, body: Buffer): Blank[] {
   const records = decodeRecords(signal, body);
-  const reports = toReports(cleanRecords(sanitize(signal, body)), { labels: [], notify: () => undefined });
+  const clean = cleanRecords(sanitize(signal, body));
+  const reports = toReports(clean, { labels: [], notify: () => undefined });
   const text = JSON.stringify(records.map((record) => [record.resource, record.attributes, record.body]));
   const found = (pattern: RegExp) => text.match(pattern) ?? [];
   const of = (kind: BlankKind, values: unknown[], encoding: BufferEncoding = 'utf8') =>
     [...new Set(values)].flatMap((value) =>
-      typeof value === 'string' && (value.length >= SHORTEST_ID || kind === 'team')
+      typeof value === 'string' && value.length >= SHORTEST_TEXT
         ? { kind, recorded: Buffer.from(value, encoding) }
         : [],
     );
@@ -74,16 +91,12 @@ function blanksIn(signal: Signal, body: Buffer): Blank[] {
   const actions = reports.flatMap((report) => [report.requestId, report.toolCallId, report.promptId]);
   const spans = records.flatMap((record) => [record.traceId, record.spanId, record.parentSpanId]);
   const times = records.flatMap((record) => [record.exactTime, record.exactStartTime]);
-  // JSON stays as it is, since adapters read it.
-  const prose = records
-    .flatMap((record) => Object.entries(record.attributes))
-    .flatMap(([key, value]) => (COMMON_ATTRIBUTES[key] === 'content' && !/^[[{]/.test(value as string) ? [value] : []));
   return [
-    ...of('prose', prose),
     ...of('team', [LABELS.team]),
     ...of('project', [LABELS.project]),
     ...of('developer', [LABELS['user.email'], ...identities]),
     ...of('session', sessions),
+    ...of('prose', droppedTexts(records, clean)),
     ...of('turn', [...actions, ...found(RANDOM_TEXT)]),
     ...of('bytes', spans, 'hex'),
     ...of('nanos', times, 'hex'),
@@ -125,7 +138,11 @@ function turnOf(scenario: Scenario): RecordedTurn {
     return { signal, body, records, kept: sanitize(signal, body).kept, sites: sitesIn(body, own) };
   });
   const times = pieces.flatMap(({ signal, body }) => decodeRecords(signal, body)).map((r) => r.time || r.startTime);
-  return { scenario, pieces: pieces.filter(({ records }) => records > 0), startedAt: Math.min(...times.filter(Boolean)) };
+  return {
+    scenario,
+    pieces: pieces.filter(({ records }) => records > 0),
+    startedAt: Math.min(...times.filter(Boolean)),
+  };
 }
 
 /** Every recording of these agents, or of all, that is OTLP alone: a Collector takes no hooks. */
@@ -133,4 +150,3 @@ export const recordedTurns = (agents: string[] = []): RecordedTurn[] =>
   scenarios(...agents)
     .filter(({ requests }) => requests.every(({ signal }) => signal !== 'hook'))
     .map(turnOf);
-

@@ -1,4 +1,3 @@
-import { brotliCompressSync, constants } from 'node:zlib';
 import { protobufToJson } from '@fleetmeter/otlp';
 import type { Request } from './fleet.js';
 
@@ -31,10 +30,3 @@ export const asJson = (requests: Request[]): Request[] =>
     ...request,
     body: Buffer.from(JSON.stringify(protobufToJson(request.signal, request.body))),
   }));
-
-/** Plain bytes over compressed bytes, each request by itself. */
-export function compressibility(requests: Pick<Request, 'body'>[]): number {
-  const params = { [constants.BROTLI_PARAM_QUALITY]: 0 };
-  const sizeOf = (pack: (body: Buffer) => Buffer) => requests.reduce((sum, { body }) => sum + pack(body).length, 0);
-  return sizeOf((body) => body) / sizeOf((body) => brotliCompressSync(body, { params }));
-}

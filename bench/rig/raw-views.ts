@@ -1,0 +1,88 @@
+import type { Store } from '@fleetmeter/database';
+
+const CALL = "action = 'api_call' AND error IS NULL";
+const ERROR = "action = 'api_call' AND error IS NOT NULL";
+const RUN = `action IN ('command.executed', 'file.read', 'file.modified', 'mcp.tool_invoked', 'tool.completed', 'tool.failed')`;
+const TIMED = `(${CALL} OR ${RUN}) AND duration_ms IS NOT NULL`;
+const ALLOWED = "action = 'approval.allowed' AND NOT inferred";
+const UNPRICED = 'input_tokens IS NOT NULL AND cost_usd IS NULL';
+
+const one = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+
+/** A column of the totals, for one event. Any other is the event's own column of that name. */
+const OF_AN_EVENT: Record<string, string> = {
+  key: 'id',
+  team: 'coalesce(team, people_team)',
+  unpriced: UNPRICED,
+  is_estimate: 'is_estimate IS TRUE',
+  notional: 'notional IS TRUE',
+  entries: '1',
+  events: '1',
+  calls: one(CALL),
+  errors: one(ERROR),
+  rate_limited: one(
+    `${ERROR} AND (status_code = 429 OR error ~* 'rate.?limit|too.?many.?requests|resource.?exhausted')`,
+  ),
+  timed_calls: one(TIMED),
+  timed_runs: one(TIMED),
+  slow_calls: one(`${TIMED} AND duration_ms > 30000`),
+  duration_ms: `CASE WHEN ${TIMED} THEN duration_ms ELSE 0 END`,
+  priced: one('cost_usd IS NOT NULL'),
+  reported: one('reported_cost_usd IS NOT NULL'),
+  computed: one('computed_cost_usd IS NOT NULL'),
+  unpriced_calls: one(UNPRICED),
+  prompts: one("action = 'prompt.submitted'"),
+  tool_calls: one(RUN),
+  runs: one(RUN),
+  tool_failures: one("action = 'tool.failed'"),
+  failures: one("action = 'tool.failed'"),
+  allowed: one(ALLOWED),
+  allowed_automatically: one(`${ALLOWED} AND decided_by = 'auto'`),
+  denied: one("action = 'approval.denied'"),
+};
+
+const EVENTS_OF = {
+  usage_daily: "input_tokens IS NOT NULL OR action = 'api_call'",
+  activity_daily: 'true',
+  tools_daily: `${RUN} OR action IN ('approval.allowed', 'approval.denied')`,
+};
+
+const RESTATED = new RegExp(`fleetmeter\\.(${Object.keys(EVENTS_OF).join('|')}|sessions)\\b`, 'g');
+
+/** The query as it would be if no totals were kept. */
+export const onRawEvents = (sql: string): string => sql.replace(RESTATED, 'raw.$1');
+
+/** Makes the schema `raw`, whose views are those of `fleetmeter` with events in the place of the totals. */
+export function createRawViews({ owner }: Store): Promise<void> {
+  return owner.transaction(async (tx) => {
+    const columnsOf = (table: string) =>
+      tx.query<{ name: string; isSum: boolean }>(
+        `SELECT column_name AS name, is_nullable = 'NO' AND numeric_precision_radix IS NOT NULL AND column_name !~ 'id$' AS "isSum"
+         FROM information_schema.columns WHERE table_schema = 'fm' AND table_name = $1`,
+        [table],
+      );
+    const valueOf = ({ name, isSum }: { name: string; isSum: boolean }) =>
+      OF_AN_EVENT[name] ?? (isSum ? `coalesce(${name}, 0)` : name);
+    async function restate(view: string, table: string, rows: string) {
+      const [stored] = await tx.query<{ text: string }>(`SELECT pg_get_viewdef('fleetmeter.${view}') AS text`);
+      const text = stored?.text.replace(`fm.${table}`, () => `(${rows})`) ?? '';
+      await tx.script(`CREATE VIEW raw.${view} WITH (security_invoker) AS ${text}`);
+    }
+
+    await tx.script('CREATE SCHEMA raw');
+    for (const [table, condition] of Object.entries(EVENTS_OF)) {
+      const columns = (await columnsOf(table)).map((column) => `${valueOf(column)} AS ${column.name}`);
+      await restate(table, table, `SELECT ${columns.join()} FROM fm.events WHERE counted AND (${condition})`);
+    }
+    const sums = (await columnsOf('streams'))
+      .filter(({ isSum }) => isSum)
+      .map((column) => `sum(${valueOf(column)}) AS ${column.name}`);
+    await restate(
+      'sessions',
+      'streams',
+      `SELECT tenant_id, name, is_session, agent, user_id, team, project, first_time, last_time, last_day, sums.*
+       FROM fm.streams JOIN (SELECT stream_id, ${sums.join()} FROM fm.events WHERE counted GROUP BY 1) sums ON stream_id = id`,
+    );
+    await tx.script('GRANT USAGE ON SCHEMA raw TO public; GRANT SELECT ON ALL TABLES IN SCHEMA raw TO public');
+  });
+}
