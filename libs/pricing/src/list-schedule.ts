@@ -49,7 +49,7 @@ function testOf(constraint: ConditionalPrice['constraint']): (time: number) => b
 
 /** As in the library, the last price whose condition holds applies, else the first. */
 export function listSchedule({ prices }: ModelInfo, isBorrowed: boolean): Schedule {
-  const periods = (Array.isArray(prices) ? prices : [{ prices }]).map((period: ConditionalPrice) => ({
+  const periods = (Array.isArray(prices) ? prices : [{ prices }]).map((period) => ({
     holds: testOf(period.constraint),
     card: cardOf(period.prices, isBorrowed),
   }));
