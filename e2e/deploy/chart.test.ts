@@ -94,6 +94,10 @@ it("scales a consumer on its own group's lag, with its own login, and routes eac
     { parameter: 'ca', name: 'kafka-ca', key: 'ca.crt' },
     { parameter: 'password', name: 'kafka-normalize', key: 'password' },
   ]);
+  expect(podsOf(objects).console.containers[0].env).toContainEqual({
+    name: 'FLEETMETER_INGEST_URL',
+    value: 'https://otlp.example.com',
+  });
   const backends = (kind, name) => find(objects, kind, name).spec.rules[0].backendRefs;
   expect(backends('GRPCRoute', 'fleetmeter-grpc')).toEqual([{ name: 'fleetmeter-ingest', port: 4317 }]);
   expect(backends('HTTPRoute', 'fleetmeter-console')).toEqual([{ name: 'fleetmeter-console', port: 4380 }]);

@@ -78,6 +78,11 @@ keys of Secrets, each mounted at /etc/fleetmeter/<name>/pem.
   {{- $_ := set $settings (printf "FLEETMETER_%s_FILE" ($name | upper | replace "-" "_")) (printf "/etc/fleetmeter/%s/pem" $name) }}
 {{- end }}
 
+{{- /* The web page shows agents where to send. */}}
+{{- if and .Values.hosts.http (eq .component "console") }}
+  {{- $_ := set $settings "FLEETMETER_INGEST_URL" (print "https://" .Values.hosts.http) }}
+{{- end }}
+
 {{- if and .Values.volumes.archive.claimName (eq .component "sanitize") }}
   {{- $_ := set $settings "FLEETMETER_ARCHIVE_DIR" "/var/lib/fleetmeter/archive" }}
 {{- end }}
