@@ -18,7 +18,7 @@ afterAll(async () => {
 });
 
 async function tenantWithRuns(settings) {
-  const tenant = await fleetmeter.newTenant({ retention_days: 36_500, ...settings });
+  const tenant = await fleetmeter.newTenant(settings);
   for (const request of RUNS.flatMap(({ requests }) => requests))
     await sendRecorded(fleetmeter.httpUrl, tenant.ingestKey, request);
   return tenant;
@@ -52,7 +52,7 @@ it('holds nothing private, changes nothing when imported on top, and restores th
   await importInto(tenant, lines);
   expect([await totals(tenant), await eventsOf(tenant)]).toEqual([usage, events]);
 
-  const restored = await fleetmeter.newTenant({ retention_days: 36_500 });
+  const restored = await fleetmeter.newTenant();
   await importInto(restored, lines);
   expect([await totals(restored), await actionsOf(restored)]).toEqual([usage, await actionsOf(tenant)]);
 });

@@ -22,10 +22,8 @@ afterAll(async () => {
   await server?.stop();
   rmSync(root, { recursive: true });
 });
-// The recordings must not age out.
-const newTenant = () => server.newTenant({ retention_days: 36_500 });
 beforeEach(async () => {
-  tenant = await newTenant();
+  tenant = await server.newTenant();
   home = mkdtempSync(join(root, 'home-'));
 });
 
@@ -155,7 +153,7 @@ describe('import', () => {
     const archive = join(root, 'archive', tenant.name);
     mkdirSync(join(archive, 'older'));
     writeFileSync(join(archive, 'older/logs-2025-01-01.jsonl'), '{"recv_ts":1,"data_b64":"AA=="}\n{"cut\n');
-    const other = await newTenant();
+    const other = await server.newTenant();
     expect(JSON.parse((await load(archive, other.ingestKey)).stdout)).toMatchObject({
       archive_lines: 3,
       skipped_raw: 2,
@@ -204,7 +202,7 @@ describe('doctor', () => {
       });
     expect((await cli(['doctor'])).stdout).toMatch(/claude-code[^]*not_json_object/);
 
-    const other = await newTenant();
+    const other = await server.newTenant();
     expect((await health(other.name, other.readKey)).body).toMatchObject({ agents: [], problems: [] });
     expect((await health(tenant.name, other.readKey)).status).toBeGreaterThanOrEqual(403);
   });

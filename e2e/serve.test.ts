@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { createTestDatabase, scenario } from '@fleetmeter/testing';
+import { createTestDatabase, LONGEST_RETENTION_DAYS, scenario } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { FleetmeterProcess, listenerEnv, replay, runFleetmeter, startFleetmeter, untilReady } from './support/index.js';
 
@@ -40,7 +40,7 @@ describe('the embedded default', () => {
   });
 
   it('keeps its key and data over a restart, and shows the key no second time', async () => {
-    await fleetmeter.cli(['tenant', 'set', 'retention_days=3650']);
+    await fleetmeter.cli(['tenant', 'set', `retention_days=${LONGEST_RETENTION_DAYS}`]);
     await replay(fleetmeter, { ingestKey }, recording);
     const before = await json('report');
     expect(before.rows[0].calls).toBe(recording.truth.expect.calls);

@@ -1,5 +1,5 @@
 import { packagePath } from '@fleetmeter/runtime';
-import { createTestDatabase, scenarios, sendRecorded, withClient } from '@fleetmeter/testing';
+import { createTestDatabase, LONGEST_RETENTION_DAYS, scenarios, sendRecorded, withClient } from '@fleetmeter/testing';
 import Papa from 'papaparse';
 import { expect, it, onTestFinished } from 'vitest';
 import { runFleetmeter, startFleetmeter } from './support/index.js';
@@ -25,6 +25,7 @@ it("takes an operator from a tenants file to a person's usage in SQL", { timeout
   const asAdmin = { FLEETMETER_API_KEY: await run(['key', 'create', '--tenant', 'acme', '--scope', 'admin']) };
   const [first] = Papa.parse(await run(['key', 'bulk', fixture('people.csv')], asAdmin), { header: true }).data;
   expect(first).toMatchObject({ person: 'dev1@example.com', team: 'Platform' });
+  await run(['tenant', 'set', '--tenant', 'acme', `retention_days=${LONGEST_RETENTION_DAYS}`]);
   for (const request of scenarios('claude-code')[0].requests) await sendRecorded(server.httpUrl, first.key, request);
 
   const { user, password } = JSON.parse(await run(['tenant', 'sql-login', 'acme', '--json']));

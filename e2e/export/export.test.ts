@@ -91,7 +91,7 @@ beforeAll(async () => {
     layout: [['ingest', 'sanitize', 'normalize', 'console', 'export'], ['export']],
     env: { FLEETMETER_EXPORT_ALLOW_PRIVATE: 'true', FLEETMETER_TEXTFILE_DIR: textfiles },
   });
-  tenant = await fleet.newTenant({ privacy_level: 'full', retention_days: 36_500 });
+  tenant = await fleet.newTenant({ privacy_level: 'full' });
   const url = `${fleet.apiUrl}/api/tenants/${tenant.name}/metrics`;
   prometheus = await startPrometheus(folder, textfiles, { url, key: tenant.readKey });
 

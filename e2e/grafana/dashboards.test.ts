@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { packagePath } from '@fleetmeter/runtime';
-import { logsRequest, scenarios } from '@fleetmeter/testing';
+import { logsRequest, scenarios, waitOutMidnight } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { replay, startFleetmeter } from '../support/index.js';
 import { expectApiNumbers, readerOf, tokensIn } from './headlines.js';
@@ -9,6 +9,8 @@ import { expectShape, openViewer } from './viewer.js';
 const DAY_MS = 86_400_000;
 const PATIENCE = { timeout: 60_000, interval: 500 };
 const ALL_TIME = { from: Date.UTC(2020, 0), to: Date.UTC(2100, 0), values: {} };
+
+await waitOutMidnight();
 
 let fleetmeter;
 const viewers = [];
@@ -173,6 +175,7 @@ const call = (team, time) =>
 
 test("days are the tenant's, and a sender's text stays text", async () => {
   const names = ["O'Brien's", 'the "A" team', 'a, b', '$__timeFrom() $team', '100%25', '%', 'back\\slash', 'Köln'];
+  names.push('a --- b', 'a /* b */ c', '%2D%2D%2A');
   const tenant = await fleetmeter.newTenant({ time_zone: 'America/New_York' });
   await replay(fleetmeter, tenant, { requests: names.map((name) => call(name, '2026-01-02T03:00:00Z')) });
   const [viewer] = await open(tenant.name);

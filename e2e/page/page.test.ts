@@ -1,6 +1,9 @@
+import { waitOutMidnight } from '@fleetmeter/testing';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { startFleetmeter } from '../support/index.js';
 import { launchChromium, openTab, signIn } from './browser.js';
+
+await waitOutMidnight();
 
 let fleetmeter, browser, demo, tab;
 beforeAll(async () => {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES, type ServiceName } from '@fleetmeter/runtime';
-import { createTestDatabase, freePort, testKafka } from '@fleetmeter/testing';
+import { createTestDatabase, freePort, LONGEST_RETENTION_DAYS, testKafka } from '@fleetmeter/testing';
 import { FleetmeterProcess, runFleetmeter, type Env, type Outcome } from './process.js';
 
 /** `postgres` is one process on a real Postgres. `kafka` is a process for each service, over Kafka and Postgres. */
@@ -121,8 +121,7 @@ export async function startFleetmeter(options: {
     cli: (args, more, input) => runFleetmeter(args, { ...env, ...more }, input),
     async newTenant(settings) {
       const name = `t${randomBytes(5).toString('hex')}`;
-      // The recordings keep their dates, and would one day fall out of the default retention.
-      await create('/api/tenants', { name, settings: { retention_days: 3650, ...settings } });
+      await create('/api/tenants', { name, settings: { retention_days: LONGEST_RETENTION_DAYS, ...settings } });
       const keyOf = async (scope: string) => (await create(`/api/tenants/${name}/keys`, { scope })).key;
       return { name, ingestKey: await keyOf('ingest'), readKey: await keyOf('read') };
     },

@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { buildDashboards } from './boards/index.js';
 import { panelQueries, variableQueries } from './checks/index.js';
 import { DASHBOARD_FOLDER, POSTGRES_PLUGIN, shippedDashboards, UID } from './index.js';
+import { TENANT_TAG } from './names.js';
 
 const choice = { from: 0, to: 1, values: {} };
 const queries = [...panelQueries(choice), ...variableQueries(choice)];
@@ -34,6 +35,13 @@ test('each link opens a dashboard that has the variable which it sets', () => {
   const offered = dashboards.flatMap(({ uid, templating }) => templating.list.map(({ name }) => `${uid} ${name}`));
   expect(distinct.size).toBe(3);
   expect(offered).toEqual(expect.arrayContaining([...distinct]));
+});
+
+test("a tenant's dashboards list each other above the panels", () => {
+  for (const { links } of shippedDashboards().filter(({ tags }) => tags.includes(TENANT_TAG))) {
+    expect(links).toMatchObject([{ type: 'dashboards', tags: [TENANT_TAG] }]);
+    expect(links[0]).not.toHaveProperty('placement');
+  }
 });
 
 test.each(shippedDashboards())('the panels of $title fill the grid and do not overlap', ({ panels }) => {

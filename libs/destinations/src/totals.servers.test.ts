@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { compactUnsettledDays, readTotals } from './totals.js';
 
-const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
+const NOW = Date.now();
+const daysAgo = (days) => new Date(NOW - days * 86_400_000).toISOString();
 
 describe.each(ENGINES)('totals on %s', (engine) => {
   let store;

@@ -1,5 +1,5 @@
 import { toReports } from '@fleetmeter/agents';
-import { cleanRecords, ledgerTenant, openTestStore, sanitizeRecorded, scenario, scenarios } from '@fleetmeter/testing';
+import { cleanRecords, ledgerTenant, LONGEST_RETENTION_DAYS, openTestStore, sanitizeRecorded, scenario, scenarios } from '@fleetmeter/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { queryUsage, UsageQuery } from './index.js';
 
@@ -8,7 +8,7 @@ beforeAll(async () => void (store = await openTestStore('postgres')));
 afterAll(() => store.close());
 
 async function tenantWith(recorded) {
-  const tenant = await ledgerTenant(store, { retention_days: 3650 });
+  const tenant = await ledgerTenant(store, { retention_days: LONGEST_RETENTION_DAYS });
   const records = recorded.flatMap(({ requests }) =>
     requests.map((request) => cleanRecords(sanitizeRecorded(request))),
   );

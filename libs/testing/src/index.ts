@@ -1,5 +1,6 @@
 export * from './agent-requests.js';
 export * from './cache.js';
+export * from './calendar.js';
 export * from './collector-build.js';
 export * from './console.js';
 export * from './golden.js';

@@ -12,13 +12,15 @@ interface Variable {
 }
 
 const VARIABLE = /\$\{(\w+)(?::(\w+))?\}|\$(?!__)(\w+)|\[\[(\w+)\]\]/g;
+/** As Grafana 12.4.2 finds them: also inside quotes. */
+const COMMENT = /\/\*.*?\*\/|--[^\n]*/gs;
 const MACRO = /\$(\w+)\(([^)]*)\)/g;
 
 const sqlString = (value: string) => `'${value.replaceAll("'", "''").replaceAll('"', '\\"')}'`;
 
 /**
  * The statement that Grafana would send to Postgres. As there, the browser fills in variables and the server then
- * expands macros wherever they stand. Whatever the dashboards do not need is refused, so it cannot pass unchecked.
+ * cuts comments and expands macros wherever they stand. What the dashboards do not need is refused, not left unchecked.
  */
 export function expandSql(sql: string, variables: Variable[], { from, to, values }: Choice): string {
   const filled = sql.replace(VARIABLE, (whole, name?: string, format?: string) => {
@@ -30,7 +32,7 @@ export function expandSql(sql: string, variables: Variable[], { from, to, values
     return [value ?? ''].flat().map(sqlString).join();
   });
   const [start, end] = [from, to].map((time) => `'${new Date(time).toISOString()}'`) as [string, string];
-  return filled.replace(MACRO, (whole, name: string, column: string) => {
+  return filled.replace(COMMENT, '').replace(MACRO, (whole, name: string, column: string) => {
     if (name === '__timeFrom') return start;
     if (name === '__timeTo') return end;
     if (name === '__timeFilter') return `${column} BETWEEN ${start} AND ${end}`;

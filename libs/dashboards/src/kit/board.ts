@@ -37,12 +37,15 @@ export function tenantDashboard(board: Board): Dashboard {
     .tags([TENANT_TAG])
     .asDropdown(true)
     .includeVars(true)
-    .keepTime(true);
+    .keepTime(true)
+    .build();
+  // The SDK's default is the controls menu, which in some releases of Grafana 12 leaves out a list of dashboards.
+  delete others.placement;
   return dashboardOf(board)
     .tags([TENANT_TAG])
     .timezone('utc')
     .time({ from: 'now-29d/d', to: 'now/d' })
     .variables([sourceVariable, zoneVariable, ...(board.variables ?? [teamVariable, agentVariable])])
-    .link(others)
+    .link({ build: () => others })
     .build();
 }

@@ -10,13 +10,22 @@ import { POSTGRES_PLUGIN, TITLE, UID } from '../names.js';
 export const POSTGRES = { type: POSTGRES_PLUGIN, uid: '${datasource}' };
 
 /**
- * `sqlstring` doubles single quotes, but also puts a backslash before a double quote, which Postgres keeps, and Grafana
- * then expands macros even inside the quoted text. So senders' text becomes a variable's value only with those
- * characters escaped, and the query restores them.
+ * `sqlstring` doubles single quotes, but also puts a backslash before a double quote, which Postgres keeps. Grafana
+ * then expands macros even inside the quoted text, and 12.4.2 cuts comments out of it. So senders' text becomes a
+ * variable's value only with these escapes, and the query restores it.
  */
+const ESCAPES = [
+  ["'%'", "'%25'"],
+  ['chr(34)', "'%22'"],
+  ['chr(36)', "'%24'"],
+  ['chr(42)', "'%2A'"],
+  ["repeat('-', 2)", "'%2D%2D'"],
+] as const;
+
 export const asValue = (text: string): string =>
-  `replace(replace(replace(${text}, '%', '%25'), chr(34), '%22'), chr(36), '%24')`;
-const asText = (value: string) => `replace(replace(replace(${value}, '%24', chr(36)), '%22', chr(34)), '%25', '%')`;
+  ESCAPES.reduce((sql, [plain, escaped]) => `replace(${sql}, ${plain}, ${escaped})`, text);
+const asText = (value: string) =>
+  ESCAPES.reduceRight((sql, [plain, escaped]) => `replace(${sql}, ${escaped}, ${plain})`, value);
 
 /** No escaped text equals it. Listing every option instead would hide rows whose value is not among them. */
 const ALL = "'%'";

@@ -7,14 +7,14 @@ const DECIDERS = { automatic: 'config', allowed: 'user_temporary', denied: 'user
 
 type Event = [name: string, attributes: Attributes, time?: number];
 
-function costOf({ model, input, cacheRead, cacheWrite, output }: Call): number | undefined {
+function costOf({ model, input, cacheRead, cacheWrite, output, time }: Call & Step): number | undefined {
   const usage = {
     input_tokens: input + cacheRead + cacheWrite,
     cache_read_tokens: cacheRead,
     cache_write_tokens: cacheWrite,
     output_tokens: output,
   };
-  return calcPrice(usage, model, { providerId: 'anthropic' })?.total_price;
+  return calcPrice(usage, model, { providerId: 'anthropic', timestamp: new Date(time) })?.total_price;
 }
 
 const originOf = ({ model, subagent }: Call): Attributes => ({
