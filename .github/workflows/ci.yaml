@@ -60,7 +60,7 @@ jobs:
         run: |
           ./make-secrets.sh --compose .env
           docker compose up --build --detach
-          docker compose run --rm --no-deps dashboards
+          test "$(docker wait "$(docker compose ps --all --quiet dashboards)")" = 0
           docker compose exec -T console fleetmeter report --tenant default
       - if: failure()
         run: docker compose logs

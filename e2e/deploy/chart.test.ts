@@ -68,6 +68,13 @@ it("keeps one service's own settings from the others", async () => {
   expect(JSON.stringify([pods.normalize, pods.sanitize, pods.test])).not.toMatch(/edge|NOTE/);
 });
 
+it('lets `env` replace the address that pods bind, as IPv6 needs', async () => {
+  const { ingest } = podsOf(await render(folder, valuesOf('minimal'), { env: { FLEETMETER_HOST: '::' } }));
+  expect(ingest.containers[0].env.filter(({ name }) => name === 'FLEETMETER_HOST')).toEqual([
+    { name: 'FLEETMETER_HOST', value: '::' },
+  ]);
+});
+
 it('names only Secrets, users and topics that the examples make', async () => {
   const image = { repository: 'fleetmeter' };
   const pods = Object.values(podsOf(await render(folder, join(CHART, 'examples/values.yaml'), { image })));

@@ -51,7 +51,7 @@ it.each([
     expect(page).toMatch(/<title>Fleetmeter/);
     for (const asset of assets) expect((await fetch(asset)).status).toBe(200);
 
-    await cli('tenant', 'set', 'retention_days=3650');
+    await cli('tenant', 'set', 'retention_days=36500');
     const { key } = JSON.parse(await cli('key', 'create', '--json'));
     expect(await cli('connect', 'opencode', '--key', key, '--ingest-url', url('HTTP'), '--write')).toMatch(
       /fleetmeter\.js/,

@@ -60,6 +60,7 @@ tenants: []
 tenantsSecretName: ''
 
 # Further settings for every service (docs/configuration.md), such as FLEETMETER_LOG_LEVEL: debug.
+# On an IPv6 cluster, set FLEETMETER_HOST: '::'.
 env: {}
 
 # Each service also takes an `env` and a `pod` of its own, over the shared ones.

@@ -21,7 +21,7 @@ volumes:
   textfile: { claimName: textfile, shared: true }
 tenants:
   - name: acme
-    settings: { retention_days: 3650 }
+    settings: { retention_days: 36500 }
     budgets: [{ team: '${TEAM}', amount_usd: 5000000 }]
     destinations: [{ mode: textfile, interval_seconds: 5 }]
 tenantsSecretName: tenants

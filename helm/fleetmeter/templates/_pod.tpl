@@ -87,8 +87,8 @@ spec:
   {{- if regexMatch "(SECRETS?|_KEYS?|TOKEN|PASSWORD)$" $name }}
     {{- fail (printf "env.%s is a secret: put it in a Secret, and name that in secretName, postgres.owner or kafka.sasl" $name) }}
   {{- end }}
-  {{- if or (hasKey $.access.settings $name) (regexMatch "^FLEETMETER_(.*_PORT|ARCHIVE_DIR|TEXTFILE_DIR)$" $name) }}
-    {{- fail (printf "env.%s is the chart's to set: remove it, and see postgres, kafka, tls, hosts and volumes in the values" $name) }}
+  {{- if or (hasKey (omit $.access.settings "FLEETMETER_HOST" "FLEETMETER_INGEST_URL") $name) (regexMatch "^FLEETMETER_(.*_PORT|ARCHIVE_DIR|TEXTFILE_DIR)$" $name) }}
+    {{- fail (printf "env.%s is the chart's to set: remove it, and see postgres, kafka, tls and volumes in the values" $name) }}
   {{- end }}
 {{- end }}
 {{- $env := list }}
