@@ -9,8 +9,8 @@ import { cpuDuring } from '../rig/usage.js';
 import type { Bench } from './bench.js';
 
 const SHAPES = {
-  small: { records: 80_000, sending: AGENTS, shape: (requests: Request[]) => requests },
-  large: { records: 160_000, sending: GATEWAYS, shape: batched },
+  small: { records: 100_000, sending: AGENTS, shape: (requests: Request[]) => requests },
+  large: { records: 250_000, sending: GATEWAYS, shape: batched },
 };
 
 /** The same requests to each in turn. Gives microseconds of CPU per record. */

@@ -103,8 +103,10 @@ export class Writer {
     const buffer = this.reserve(isShort ? text.length * 3 : Buffer.byteLength(text));
     let ascii = 0;
     if (isShort) {
-      for (; ascii < text.length && text.charCodeAt(ascii) < 0x80; ascii++) {
-        buffer[this.length + ascii] = text.charCodeAt(ascii);
+      for (const { length } = this; ascii < text.length; ascii++) {
+        const code = text.charCodeAt(ascii);
+        if (code >= 0x80) break;
+        buffer[length + ascii] = code;
       }
     }
     this.length += ascii === text.length ? ascii : buffer.write(text, this.length);

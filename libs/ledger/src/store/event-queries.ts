@@ -88,6 +88,6 @@ export async function deleteEvents(sql: Sql, events: LedgerEvent[]): Promise<voi
 
 export async function insertEvents(tx: Transaction, events: LedgerEvent[]): Promise<void> {
   for (const [week, added] of byWeek(events)) {
-    await tx.copyIn(`${partitionOf(week)} (${EVENT_COLUMNS})`, added.map(rowOf).join(''));
+    await tx.copyIn(`${partitionOf(week)} (${EVENT_COLUMNS})`, `${added.map(rowOf).join('\n')}\n`);
   }
 }

@@ -83,35 +83,56 @@ const flag = (value: boolean) => (value ? 't' : 'f');
 export const usdLiteral = (nano: NanoUsd): string => (nano === 0 ? '0' : `${nano}e-9`);
 const usd = (nano: NanoUsd | undefined) => (nano === undefined ? NULL : usdLiteral(nano));
 
-const NO_USAGE = `\t${NULL}`.repeat(2 * BUCKETS.length + 9);
+const NO_USAGE = new Array<string>(2 * BUCKETS.length + 9).fill(NULL).join('\t');
 
 function usageOf({ tokens, cost, amounts, reported }: LedgerEvent): string {
   if (!tokens || !cost) return NO_USAGE;
-  let fields = '';
-  for (const [bucket] of BUCKETS) fields += `\t${tokens[bucket]}`;
-  for (const [bucket] of BUCKETS) fields += `\t${usd(cost.parts?.[bucket])}`;
-  return (
-    `${fields}\t${amounts.cacheWrite1h ?? NULL}` +
-    `\t${usd(cost.figure)}\t${usd(reported)}\t${usd(cost.computed)}\t${usd(cost.upperBound)}\t${usd(cost.cacheSavings)}` +
-    `\t${flag(cost.isEstimate)}\t${flag(cost.notional)}\t${text(cost.priceTableVersion)}`
-  );
+  return [
+    ...BUCKETS.map(([bucket]) => tokens[bucket]),
+    ...BUCKETS.map(([bucket]) => usd(cost.parts?.[bucket])),
+    amounts.cacheWrite1h ?? NULL,
+    ...[cost.figure, reported, cost.computed, cost.upperBound, cost.cacheSavings].map(usd),
+    flag(cost.isEstimate),
+    flag(cost.notional),
+    text(cost.priceTableVersion),
+  ].join('\t');
 }
 
-/** One line of COPY's text format. */
+/** One line of COPY's text format, without its end. Joined, since adding strings up would keep every part alive. */
 export function rowOf(event: LedgerEvent): string {
   const { entry, amounts } = event;
   const { facts, base } = entry;
-  let row =
-    `${event.stream.id}\t${iso(entry.time)}\t${entry.id}\t${entry.tenantId}\t${event.revision}\t${event.day}` +
-    `\t${entry.keyId}\t${entry.sources}\t${flag(event.counted)}\t${flag(entry.matchable)}\t${flag(entry.inferred)}` +
-    `\t${text(entry.yieldsTo)}\t${entry.source}\t${entry.ranks || NULL}\t${entry.siblingKey ?? NULL}` +
-    `\t${text(entry.agent)}\t${text(entry.action)}\t${text(categoryOfEntry(entry))}` +
-    `\t${text(event.peopleTeam)}\t${json(facts.labels)}\t${event.utilization ?? NULL}` +
-    `\t${packQuantities(facts) || NULL}\t${base ? packQuantities(base) : NULL}\t${json(entry.attributes)}`;
-  for (const [name] of TEXT_FACTS) row += `\t${text(facts[name])}`;
-  for (const [name] of INTEGER_FACTS) row += `\t${facts[name] ?? NULL}`;
-  for (const [name] of RESULTS) row += `\t${amounts[name] ?? NULL}`;
-  return `${row}${usageOf(event)}\n`;
+  const fields = [
+    event.stream.id,
+    iso(entry.time),
+    entry.id,
+    entry.tenantId,
+    event.revision,
+    event.day,
+    entry.keyId,
+    entry.sources,
+    flag(event.counted),
+    flag(entry.matchable),
+    flag(entry.inferred),
+    text(entry.yieldsTo),
+    entry.source,
+    entry.ranks || NULL,
+    entry.siblingKey ?? NULL,
+    text(entry.agent),
+    text(entry.action),
+    text(categoryOfEntry(entry)),
+    text(event.peopleTeam),
+    json(facts.labels),
+    event.utilization ?? NULL,
+    packQuantities(facts) || NULL,
+    base ? packQuantities(base) : NULL,
+    json(entry.attributes),
+  ];
+  for (const [name] of TEXT_FACTS) fields.push(text(facts[name]));
+  for (const [name] of INTEGER_FACTS) fields.push(facts[name] ?? NULL);
+  for (const [name] of RESULTS) fields.push(amounts[name] ?? NULL);
+  fields.push(usageOf(event));
+  return fields.join('\t');
 }
 
 const nano = (value: number | null) => (value === null ? undefined : toNanoUsd(value));

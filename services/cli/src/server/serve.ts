@@ -16,6 +16,10 @@ const STOP_DEADLINE_MS = 55_000;
 const EVENT_LOOP_SAMPLE_MS = 500;
 /** V8 counts buffers against the heap's limit, and so would otherwise collect a small heap in full several times a second. */
 const HEAP_GROWTH = '--heap-growing-percent=200';
+/** Several threads collect the young objects a little sooner, for more CPU in all. */
+const LONE_SCAVENGER = '--no-parallel-scavenge';
+/** Requests and messages of a few KiB are then slices of one allocation. */
+const BUFFER_POOL_BYTES = 64 * 1024;
 
 /** Under `npm start` a terminal's Ctrl-C arrives twice, so a second signal does not cut the drain short. */
 function stopSignal(log: Logger): AbortSignal {
@@ -70,6 +74,8 @@ async function run(names: readonly ServiceName[], given: Config, log: Logger, si
 /** Runs until SIGTERM or SIGINT, then finishes the work in hand. */
 export async function serve(names: readonly ServiceName[]): Promise<void> {
   setFlagsFromString(HEAP_GROWTH);
+  setFlagsFromString(LONE_SCAVENGER);
+  Buffer.poolSize = BUFFER_POOL_BYTES;
   const config = readConfig();
   const log = createLogger(config.FLEETMETER_LOG_LEVEL);
   const signal = stopSignal(log);
