@@ -1,10 +1,10 @@
 import { LIMITS, pastLimit } from './limits.js';
-import { malformed, Reader, WIRE } from './reader.js';
+import { malformed, MAX_VARINT_BYTES, Reader, WIRE } from './reader.js';
 import { REQUEST, TAG, type Field, type MessageType, type Signal } from './schema.js';
 
 const MAX_TAG = 2 ** 32 - 1;
 const { key: KEY, value: VALUE } = TAG.KeyValue;
-const { stringValue: STRING } = TAG.AnyValue;
+const { stringValue: STRING, intValue: INT, boolValue: BOOL } = TAG.AnyValue;
 
 /** Shows that a request is well formed and within the limits, and counts its records. It builds nothing. */
 export function checkRequest(signal: Signal, bytes: Buffer): number {
@@ -26,7 +26,7 @@ function checkMessage(reader: Reader, type: MessageType, end: number, nesting: n
       if (innerEnd > end) throw malformed(`${field.name} runs past the end of its ${type.name}`, reader.pos);
       if (field.name === 'attributes') {
         if (++attributes > LIMITS.attributesPerRecord) throw pastLimit('too_many_attributes');
-        if (skipShortTextAttribute(reader, innerEnd)) continue;
+        if (skipShortAttribute(reader, innerEnd)) continue;
       }
       records += checkMessage(reader, field.message, innerEnd, field.message.role === 'value' ? nesting + 1 : nesting);
       if (records > LIMITS.recordsPerRequest) throw pastLimit('too_many_records');
@@ -38,19 +38,25 @@ function checkMessage(reader: Reader, type: MessageType, end: number, nesting: n
   return records;
 }
 
-/** Most of a request is attributes with a short key and a short string, which six bytes show to be well formed. */
-function skipShortTextAttribute(reader: Reader, end: number): boolean {
+/** Most of a request is attributes with a short key and a short string or a number, which a few bytes show to be well formed. */
+function skipShortAttribute(reader: Reader, end: number): boolean {
   const { bytes, pos } = reader;
   const value = pos + 2 + (bytes[pos + 1] ?? 0);
-  const isShortText =
-    end - pos < 0x80 &&
-    bytes[pos] === KEY &&
-    bytes[value] === VALUE &&
-    bytes[value + 1] === end - value - 2 &&
-    bytes[value + 2] === STRING &&
-    bytes[value + 3] === end - value - 4;
-  if (isShortText) reader.pos = end;
-  return isShortText;
+  if (end - pos >= 0x80 || bytes[pos] !== KEY || bytes[value] !== VALUE || bytes[value + 1] !== end - value - 2)
+    return false;
+  const type = bytes[value + 2];
+  const isWhole =
+    type === STRING
+      ? bytes[value + 3] === end - value - 4
+      : (type === INT || type === BOOL) && isVarint(bytes, value + 3, end);
+  if (isWhole) reader.pos = end;
+  return isWhole;
+}
+
+function isVarint(bytes: Buffer, start: number, end: number): boolean {
+  let at = start;
+  while (at < end && (bytes[at] ?? 0) >= 0x80) at++;
+  return at === end - 1 && end - start <= MAX_VARINT_BYTES;
 }
 
 /** A known field may have another wire type only as a packed list, and all of ours hold 8-byte numbers. */

@@ -5,7 +5,7 @@ import { viewOf } from './string-cache.js';
 export const WIRE = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 
 const TWO_32 = 2 ** 32;
-const MAX_VARINT_BYTES = 10;
+export const MAX_VARINT_BYTES = 10;
 
 export const malformed = (cause: string, offset: number): PermanentError =>
   new PermanentError('malformed_protobuf', `malformed protobuf at byte ${offset}: ${cause}`);
@@ -45,7 +45,8 @@ export class Reader {
   delimited(): number {
     const end = this.varint() + this.pos;
     if (end > this.bytes.length) throw malformed('a length runs past the end', this.pos);
-    return end;
+    // Kept a small integer, or every position would become a float.
+    return end | 0;
   }
 
   string(): string {
@@ -110,6 +111,8 @@ export class Reader {
   }
 
   private longVarint(): number {
+    const second = this.bytes[this.pos + 1] ?? 0x80;
+    if (second < 0x80) return ((this.bytes[(this.pos += 2) - 2] ?? 0) & 0x7f) | (second << 7);
     let value = 0;
     for (let index = 0, scale = 1; index < MAX_VARINT_BYTES; index++, scale *= 0x80) {
       const byte = this.bytes[this.pos++];
