@@ -33,6 +33,12 @@ export default defineConfig(
     },
   },
   {
+    // The SDK deprecates the dashboard model that Grafana's file provisioning and HTTP API take.
+    files: ['libs/dashboards/**/*.ts'],
+    ignores: ['**/*.test.ts'],
+    rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['Dashboard', 'DashboardBuilder'] }] },
+  },
+  {
     files: ['{libs,services}/**/*.{ts,tsx}'],
     plugins: { '@nx': nx },
     rules: { '@nx/enforce-module-boundaries': boundaries() },

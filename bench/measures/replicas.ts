@@ -28,10 +28,11 @@ export function replicas({ servers, recordings, scaled, show }: Bench) {
     const seen = { open: 0, blocked: 0 };
     const over = new AbortController();
     async function sample() {
-      for (; !over.signal.aborted; await sleep(SAMPLE_EVERY_MS)) {
+      while (!over.signal.aborted) {
         const [now] = await owner.query<typeof seen>(TRANSACTIONS);
         seen.open += now?.open ?? 0;
         seen.blocked += now?.blocked ?? 0;
+        await sleep(SAMPLE_EVERY_MS);
       }
     }
     await Promise.all([pass(RECORDS).finally(() => over.abort()), sample()]);

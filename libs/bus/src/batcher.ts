@@ -32,7 +32,10 @@ export class Batcher<Item> {
   add(lane: string, items: Item[], signal?: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      if (items.length === 0) return resolve();
+      if (items.length === 0) {
+        resolve();
+        return;
+      }
       const abort = () => ticket.settle(signal?.reason as Error);
       const ticket: Ticket<Item> = {
         lane,
@@ -54,7 +57,11 @@ export class Batcher<Item> {
 
   /** Resolves once nothing waits or runs. */
   async drain(): Promise<void> {
-    for (this.flush(); this.running.size > 0; this.flush()) await Promise.race(this.running);
+    this.flush();
+    while (this.running.size > 0) {
+      await Promise.race(this.running);
+      this.flush();
+    }
   }
 
   private linger(): void {

@@ -40,7 +40,10 @@ export class SettingsText {
   }
 
   set(path: string[], value: unknown): void {
-    if (value === undefined) return this.remove(path);
+    if (value === undefined) {
+      this.remove(path);
+      return;
+    }
     this.expect(path, value);
     this.accept(path, this.format.set(this.text, path, value));
   }

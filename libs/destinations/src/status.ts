@@ -89,13 +89,15 @@ export async function testDestination(
     [destination.id],
   );
   const lane = `destination_id = $1 AND signal = 'test'`;
-  for (const deadline = Date.now() + waitMs; Date.now() < deadline; await sleep(POLL_MS)) {
+  const deadline = Date.now() + waitMs;
+  while (Date.now() < deadline) {
     const [test] = await sql.query<{ done: boolean; error: string | null }>(
       `SELECT due_at = 'infinity' AS done, last_error AS error FROM fm.lanes WHERE ${lane}`,
       [destination.id],
     );
     if (!test) return { ok: false, error: 'the destination was changed during the test' };
     if (test.done) return { ok: test.error === null, error: test.error };
+    await sleep(POLL_MS);
   }
   await sql.query(`DELETE FROM fm.lanes WHERE ${lane}`, [destination.id]);
   return { ok: false, error: 'no export service took up the test: is one running?' };

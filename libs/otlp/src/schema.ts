@@ -38,7 +38,7 @@ const WIRE_OF: Record<Scalar, number> = {
 
 const isScalar = (type: string): type is Scalar => type in WIRE_OF;
 const tagOf = ([number, type]: FieldSpec) => (number << 3) | (isScalar(type) ? WIRE_OF[type] : WIRE.delimited);
-const specsOf = (name: MessageName): [string, FieldSpec][] => Object.entries(FIELDS[name]);
+const specsOf = (name: MessageName): [string, FieldSpec][] => Object.entries<FieldSpec>(FIELDS[name]);
 const NAMES = Object.keys(FIELDS) as MessageName[];
 
 /** Each field's tag, as `Reader.varint` gives it and `Writer` takes it: `TAG.LogRecord.attributes`. */

@@ -15,7 +15,9 @@ function entriesIn(text: string, wrapper: string): unknown[] {
   const descend = () => {
     if (++depth > MAX_DEPTH) throw new UserError('The JSON is nested too deeply to be a list of rows.');
   };
-  const ascend = () => void depth--;
+  const ascend = () => {
+    depth--;
+  };
   visit(text, { onObjectBegin: descend, onArrayBegin: descend, onObjectEnd: ascend, onArrayEnd: ascend });
 
   const errors: ParseError[] = [];

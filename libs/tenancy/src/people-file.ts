@@ -38,7 +38,7 @@ const SPREADSHEET_ERROR = /^#(N\/A|REF!|VALUE!|NAME\?|DIV\/0!|NULL!|NUM!)$/;
 /** What a spreadsheet makes of a long id that is all digits. */
 const ROUNDED_NUMBER = /^\d[.,]\d+E\+\d+$/;
 
-function cell(column: string, schema: typeof Name | typeof Identity, text: string): string | null {
+function cell(column: string, schema: typeof Name, text: string): string | null {
   if (!text) return null;
   if (SPREADSHEET_ERROR.test(text)) throw new UserError(`${column} is the spreadsheet error ${text}`);
   const { data, error } = schema.safeParse(text);

@@ -25,7 +25,10 @@ export function readBody(stream: Readable, maxBytes: number, claim: Claim, timeo
 
     const onData = (chunk: Buffer) => {
       size += chunk.length;
-      if (size > maxBytes) return fail(pastLimit('too_large'));
+      if (size > maxBytes) {
+        fail(pastLimit('too_large'));
+        return;
+      }
       if (chunks.push(chunk) - joined === MAX_CHUNKS) joined = chunks.push(Buffer.concat(chunks.splice(joined)));
       room = claim.grow(chunk.length);
       if (!room) return;

@@ -88,7 +88,10 @@ export class InFlight {
           new Refusal('overloaded', `the server holds its limit of ${this.limit} bytes of requests; send it again`),
         );
       };
-      if (this.waiting.size >= MAX_WAITING || holder.share.waiting >= MAX_WAITING * TENANT_SHARE) return refuse();
+      if (this.waiting.size >= MAX_WAITING || holder.share.waiting >= MAX_WAITING * TENANT_SHARE) {
+        refuse();
+        return;
+      }
       holder.share.waiting++;
       this.waiting.set(holder, { bytes, admit, timer: setTimeout(refuse, Math.max(1, until - performance.now())) });
     });

@@ -55,7 +55,9 @@ export class ServerProcess {
       this.child = undefined;
       alive.delete(this);
     });
-    for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(100)) {
+    const deadline = Date.now() + START_TIMEOUT_MS;
+    for (;;) {
+      await sleep(100);
       const logged = readFileSync(logFile, 'utf8');
       try {
         await probe(logged);

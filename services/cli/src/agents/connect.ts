@@ -81,7 +81,10 @@ function printOutcomes(files: Outcome[], notes: string[], options: ConnectOption
 /** Only the files' text goes to standard output, so that one file can be redirected. */
 function printChanges(changes: FileChange[], notes: string[], options: ConnectOptions): void {
   const files = changes.map((change) => ({ path: change.path, merge: change.kind !== 'file', text: textOf(change) }));
-  if (options.json) return console.log(JSON.stringify({ files, notes }, null, 2));
+  if (options.json) {
+    console.log(JSON.stringify({ files, notes }, null, 2));
+    return;
+  }
   for (const { path, merge, text } of files) {
     console.error(`# ${merge ? 'Add to' : 'Save as'} ${path}`);
     console.log(text);
@@ -92,7 +95,8 @@ function printChanges(changes: FileChange[], notes: string[], options: ConnectOp
 export async function connect(name: string | undefined, options: ConnectOptions): Promise<void> {
   if (name === undefined) {
     if (options.write ?? options.remove) throw new UserError(`name an agent: ${AGENTS.join(', ')}`);
-    return console.log(options.json ? JSON.stringify(AGENTS) : AGENTS.join('\n'));
+    console.log(options.json ? JSON.stringify(AGENTS) : AGENTS.join('\n'));
+    return;
   }
   const { agent, connector } = findConnector(name, options);
   const fleet = options.fleet ?? false;
@@ -100,7 +104,8 @@ export async function connect(name: string | undefined, options: ConnectOptions)
   if (options.remove) {
     const outcomes = uninstall(file);
     const note = outcomes.length > 0 ? 'The key works until it is revoked.' : `Nothing was written for ${agent}.`;
-    return printOutcomes(outcomes, [note], options);
+    printOutcomes(outcomes, [note], options);
+    return;
   }
 
   const connection = await connectionFor(agent, connector, file, options);
@@ -110,7 +115,10 @@ export async function connect(name: string | undefined, options: ConnectOptions)
   if (fleet && /^https?:\/\/(localhost|127\.|\[::1\])/.test(target.url)) {
     notes.push(`Other machines cannot reach ${target.url}: give their address with --ingest-url.`);
   }
-  if (!options.write) return printChanges(changes, notes, options);
+  if (!options.write) {
+    printChanges(changes, notes, options);
+    return;
+  }
   notes.push(`Restart ${agent}. If nothing arrives, run "fleetmeter doctor".`);
   printOutcomes(install(file, connection, changes, fleet), notes, options);
 }

@@ -48,8 +48,10 @@ async function checkDelivery(ingest: IngestClient, before: Health | UserError, r
   if (answer instanceof UserError) return failed(name, answer.message);
   if (before instanceof UserError) return unknown(name, 'ingest accepted it; following it further takes the API');
 
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(250)) {
+  const deadline = Date.now() + WAIT_MS;
+  while (Date.now() < deadline) {
     if ((await read()).test_records > before.test_records) return ok(name, 'passed every stage');
+    await sleep(250);
   }
   return failed(name, `accepted, but not through after ${WAIT_MS / 1000} s: sanitize or normalize is down or behind`);
 }

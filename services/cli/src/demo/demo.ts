@@ -66,7 +66,7 @@ async function sendFleet(ingest: IngestClient, clock: Clock): Promise<number> {
 /** Over Kafka, a request is acknowledged before it is counted. */
 async function untilCounted(api: ApiClient, calls: number) {
   let last = { calls: -1, at: 0 };
-  for (; ; await sleep(250)) {
+  for (;;) {
     const { total } = await api.tenantCall<{ total: { calls: number; cost_usd: number } }>('GET', '/usage', {
       query: { from: `${DAYS + 2}d` },
     });
@@ -77,6 +77,7 @@ async function untilCounted(api: ApiClient, calls: number) {
         `${total.calls} of ${calls} calls were counted, then no more: are sanitize and normalize up?`,
       );
     }
+    await sleep(250);
   }
 }
 

@@ -12,8 +12,8 @@ const withSettings = (command: Command): Command =>
     .argument('[target]', "the URL (or @file that holds it), or a textfile's directory")
     .option('--protocol <protocol>', 'http/json (default), http/protobuf or grpc')
     .option('--signals <list>', 'metrics (default), events, or metrics,events')
-    .option('-H, --header <header>', '"Name: value", or @file with one a line', (one, all: string[] = []) => [
-      ...all,
+    .option('-H, --header <header>', '"Name: value", or @file with one a line', (one, all?: string[]) => [
+      ...(all ?? []),
       one,
     ])
     .option('--ca <file>', 'PEM certificates to trust')

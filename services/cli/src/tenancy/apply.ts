@@ -11,14 +11,23 @@ interface Options extends ApiOptions {
 
 async function apply(options: Options): Promise<void> {
   const { dryRun = false } = options;
-  const [{ withVariables }, { formatTable }] = await Promise.all([import('@fleetmeter/tenancy'), import('../output.js')]);
+  const [{ withVariables }, { formatTable }] = await Promise.all([
+    import('@fleetmeter/tenancy'),
+    import('../output.js'),
+  ]);
   const body = withVariables(await readInputFile(options.file), process.env);
   const applied = options.direct
     ? await (await import('./apply-direct.js')).applyDirect(body, dryRun)
     : await (await openApi(options)).call<Applied>('POST', '/api/apply', { query: { dry_run: dryRun }, body });
 
-  if (options.json) return console.log(JSON.stringify(applied, null, 2));
-  if (applied.changes.length === 0) return console.log('Nothing to change.');
+  if (options.json) {
+    console.log(JSON.stringify(applied, null, 2));
+    return;
+  }
+  if (applied.changes.length === 0) {
+    console.log('Nothing to change.');
+    return;
+  }
   console.log(formatTable(applied.changes, ['tenant', 'action', 'section', 'subject']));
   console.log(dryRun ? 'Dry run: nothing was changed.' : 'Applied.');
 }

@@ -42,7 +42,10 @@ async function bulk(file: string, options: KeyOptions & { again?: boolean }): Pr
     query: { name, again, flat_rate: flatRate, expires: expiry(expires) ?? undefined },
     body: await readInputFile(file),
   });
-  if (options.json) return api.print(issued, '');
+  if (options.json) {
+    api.print(issued, '');
+    return;
+  }
   const rows = issued.rows.map((row) => [row.person, row.name, row.team, row.id, row.key]);
   process.stdout.write(writeCsv(['person', 'name', 'team', 'key_id', 'key'], rows));
   console.error(

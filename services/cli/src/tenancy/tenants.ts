@@ -6,7 +6,9 @@ import { readInputFile } from '../files.js';
 type ShownTenant = Omit<Tenant, 'roleName'>;
 
 const settingsText = ({ name, settings }: ShownTenant) =>
-  [`name: ${name}`, ...Object.entries(settings).map(([setting, value]) => `${setting}: ${JSON.stringify(value)}`)].join('\n');
+  [`name: ${name}`, ...Object.entries(settings).map(([setting, value]) => `${setting}: ${JSON.stringify(value)}`)].join(
+    '\n',
+  );
 
 async function create(name: string, assignments: string[], options: ApiOptions): Promise<void> {
   const { settingsIn } = await import('./settings-text.js');
@@ -43,7 +45,10 @@ async function set(words: string[], options: ApiOptions & { reset?: string[] }, 
 
 async function sqlLogin(name: string | undefined, options: ApiOptions & { passwordFile?: string; revoke?: boolean }) {
   const api = await openApi({ ...options, tenant: name ?? options.tenant });
-  if (options.revoke) return api.print(await api.tenantCall('DELETE', '/sql-login'), 'The SQL login no longer works.');
+  if (options.revoke) {
+    api.print(await api.tenantCall('DELETE', '/sql-login'), 'The SQL login no longer works.');
+    return;
+  }
   const password = options.passwordFile && (await readInputFile(options.passwordFile)).toString().trim();
   const login = await api.tenantCall<SqlLogin>('POST', '/sql-login', { body: { password } });
   const lines = Object.entries(login).map(([field, value]) => `${field}: ${value}`);
