@@ -33,21 +33,23 @@ async function press({ client, busy, replicas }: Install, forMs: number) {
   const body = encodePrompt(randomBytes(BALLAST.bytes / 2).toString('hex'));
   const answers: (Refusal | undefined)[] = [];
   const end = Date.now() + forMs;
-  const pressing = Array.from({ length: BALLAST.requests }, async (_, index) => {
-    while (Date.now() < end) {
+  let pressing = BALLAST.requests;
+  const senders = Array.from({ length: BALLAST.requests }, async (_, index) => {
+    do {
       answers.push(await client.offer(index % 2 ? 'grpc' : 'http', busy.key, body));
       await sleep(1000);
-    }
+    } while (Date.now() < end);
+    pressing--;
   });
   let peakMib = 0;
-  while (Date.now() < end) {
+  while (pressing > 0) {
     await sleep(500);
     const sizes = await Promise.all(
       replicas.of('ingest').map((replica) => metricOf(replica, 'process_resident_memory_bytes')),
     );
     peakMib = Math.max(peakMib, Math.round(Math.max(...sizes) / 2 ** 20));
   }
-  await Promise.all(pressing);
+  await Promise.all(senders);
   return { answers, peakMib };
 }
 
