@@ -58,7 +58,8 @@ export async function startInstall(onClose: (close: () => unknown) => void, prog
   async function api<T>(path: string, body?: object): Promise<T> {
     const response = await fetch(`${apiUrl()}/api${path}`, {
       method: body ? 'POST' : 'GET',
-      headers: { authorization: `Bearer ${ADMIN_TOKEN}` },
+      // An idle connection could be closing just as it is used again.
+      headers: { authorization: `Bearer ${ADMIN_TOKEN}`, connection: 'close' },
       body: JSON.stringify(body),
     });
     const text = await response.text();

@@ -1,6 +1,7 @@
 import assert from 'node:assert';
 import type { ServiceName } from '@fleetmeter/runtime';
 import { FleetmeterProcess, listenerEnv, opsUrlOf, untilReady, type Env } from '../support/index.js';
+import { until } from './until.js';
 
 /** The processes of one install. None is restarted unless a fault does it, and none may end by itself. */
 export class Replicas {
@@ -48,7 +49,8 @@ export class Replicas {
 
 /** The sum of a metric's series. */
 export async function metricOf(replica: FleetmeterProcess, name: string): Promise<number> {
-  const text = await (await fetch(`${opsUrlOf(replica)}/metrics`)).text();
+  // On a busy machine, a request can cross the closing of its idle connection.
+  const text = await until(async () => (await fetch(`${opsUrlOf(replica)}/metrics`)).text());
   const series = [...text.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, 'gm'))];
   assert(series.length > 0, `there is no metric ${name}`);
   return series.reduce((sum, [, value]) => sum + Number(value), 0);
