@@ -60,9 +60,6 @@ function show<Figure>(name: string, figure: Figure): Figure {
   return figure;
 }
 
-// Ending by `exit` also ends the servers.
-process.on('SIGINT', () => process.exit(130)).on('SIGTERM', () => process.exit(143));
-
 const conditions = show('conditions', {
   cpu: `${cpus().length} × ${cpus()[0]?.model ?? ''}`,
   memory_gib: Math.round(totalmem() / 2 ** 30),
@@ -73,6 +70,8 @@ const conditions = show('conditions', {
 });
 const recordings = recordedTurns(options.agents);
 const servers = await startServers();
+// Closing deletes the servers' data, and exiting ends the other processes.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void servers.close().then(() => process.exit(1)));
 const bench = { servers, recordings, show, rounds: options.rounds, scaled: (size: number) => size * options.scale };
 const figures = {};
 try {

@@ -32,9 +32,9 @@ function millisecondsOf(tenant: Database, sql: string, limitMs = 0): Promise<num
 const medianMs = async (tenant: Database, sql: string, rounds: number) =>
   rounded(quantile(await repeat(rounds, () => millisecondsOf(tenant, sql)), 0.5));
 
-/** Rows that tie may come in either order. */
+/** Rows that tie may come in either order, and on either side of a limit. */
 const answerOf = async (tenant: Database, sql: string) =>
-  (await tenant.query(sql.replaceAll(/LIMIT \d+\s*$/g, ''))).map((row) => JSON.stringify(row)).sort();
+  (await tenant.query(sql.replaceAll(/LIMIT \d{2,}/g, ''))).map((row) => JSON.stringify(row)).sort();
 
 /** Every panel over 30 days, as the role of the tenant with most of the events. */
 export function panels(bench: Bench) {

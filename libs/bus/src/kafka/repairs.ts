@@ -122,8 +122,13 @@ function encodeCheaply(): void {
 /** The usual assigner. It carries the listener, being the one object of ours that a consumer group keeps. */
 export const assignerReporting =
   (onLoss: LossListener): PartitionAssigner =>
-  (context) =>
-    Object.assign(kafkajs.PartitionAssigners.roundRobin(context), { onLoss });
+  (context) => {
+    // A broker lists partitions in any order. Dealt by number, each member gets its share of those kept for light tenants.
+    const findTopicPartitionMetadata = (topic: string) =>
+      context.cluster.findTopicPartitionMetadata(topic).toSorted((a, b) => a.partitionId - b.partitionId);
+    const cluster = { findTopicPartitionMetadata } as Cluster;
+    return Object.assign(kafkajs.PartitionAssigners.roundRobin({ ...context, cluster }), { onLoss });
+  };
 
 let repaired = false;
 
