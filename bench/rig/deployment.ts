@@ -109,7 +109,8 @@ export async function withDeployment<T>(
   const database = await createTestDatabase(servers.postgresUrl);
   const store = openPostgres(superuserUrl(servers, database.url));
   try {
-    const env = { DATABASE_URL: database.url, KAFKA_BROKERS: servers.brokers };
+    // The test kit has fewer partitions than the default.
+    const env = { DATABASE_URL: database.url, KAFKA_BROKERS: servers.brokers, FLEETMETER_TOPIC_PARTITIONS: '12' };
     const fleetmeter = await startFleetmeter({ mode: 'kafka', env, layout: services.map((name) => [name]) });
     return await withTenants(fleetmeter, (deployment) => work(deployment, store));
   } finally {
