@@ -19,7 +19,7 @@ import { ExportReporter } from './reporter.js';
 import { trimBacklogs } from './spool.js';
 import { sweepTextfiles } from './textfiles.js';
 
-const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
+const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 100 });
 const recordsAt = ({ accepted }, signal = 'logs') =>
   accepted.flatMap(({ body }) => decodeRecords(signal, jsonToProtobuf(signal, body)));
 const idsAt = (receiver) => recordsAt(receiver).map(({ attributes }) => attributes['event.id']);
@@ -58,7 +58,7 @@ describe.each(ENGINES)('delivery on %s', (engine) => {
       replace: (settings) => admin.transaction((tx) => replaceDestination(tx, id, specOf(settings), keyring)),
       publish: (list) => spoolMessages(database, [message(JSON.stringify(list))], reporter),
       run: () =>
-        replicas[replicas.push(new Dispatcher({ config, database, log: telemetry.log, reporter, pollMs: 20 })) - 1],
+        replicas[replicas.push(new Dispatcher({ config, database, log: telemetry.log, reporter, pollMs: 150 })) - 1],
       status: async () => (await listDestinations(admin, id))[0].status[0],
       spend: (input_tokens) => seedUsage(store, id, [{ time: new Date().toISOString(), input_tokens }]),
       erase: (kind, name) =>
