@@ -1,12 +1,13 @@
 import type { Query } from '../data/api.js';
 import { compact, costOf, counted, moment, person } from '../data/format.js';
 import { useTenantApi, useWorkspace } from '../data/hooks.js';
-import { linkTo, NONE, sessionLink } from '../data/place.js';
+import { linkTo, NONE } from '../data/place.js';
 import type { Page, Session, Usage } from '../data/rows.js';
 import { MOST_VALUES } from '../parts/filter-bar.js';
 import { Card } from '../parts/layout.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Ranked } from '../parts/ranked.js';
+import { RankedSession } from './ranked-session.js';
 
 export const SHOWN = 6;
 
@@ -52,16 +53,7 @@ export function CostliestSessions({ query }: { query: Query }) {
           ) : (
             <ol class="ranking">
               {rows.map((row) => (
-                <Ranked
-                  key={row.session_id}
-                  name={person(row.user_id, row.user_name)}
-                  href={sessionLink(row.session_id)}
-                  value={costOf(row)}
-                >
-                  <small class="clip">
-                    {row.agent} · {moment(row.started_at, zone)}
-                  </small>
-                </Ranked>
+                <RankedSession key={row.session_id} session={row} when={moment(row.started_at, zone)} />
               ))}
             </ol>
           )

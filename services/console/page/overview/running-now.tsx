@@ -6,7 +6,7 @@ import { Badge, Card } from '../parts/layout.js';
 import { Icon } from '../parts/icon.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { SHOWN } from './costliest.js';
-import { Ranked } from '../parts/ranked.js';
+import { RankedSession } from './ranked-session.js';
 
 const EVERY_MS = 15_000;
 
@@ -50,17 +50,9 @@ export function RunningNow({ sessions, isRunaway }: Running) {
           ) : (
             <ol class="ranking">
               {rows.map((row) => (
-                <Ranked
-                  key={row.session_id}
-                  name={person(row.user_id, row.user_name)}
-                  href={sessionLink(row.session_id)}
-                  value={costOf(row)}
-                >
-                  <small class="clip">
-                    {row.agent} · {ago(row.last_seen_at)}
-                  </small>
+                <RankedSession key={row.session_id} session={row} when={ago(row.last_seen_at)}>
                   {isRunaway(row) && <Badge tone="bad">Over the ceiling</Badge>}
-                </Ranked>
+                </RankedSession>
               ))}
             </ol>
           )
