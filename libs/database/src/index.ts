@@ -5,3 +5,4 @@ export * from './migrate.js';
 export * from './pglite.js';
 export * from './port.js';
 export * from './postgres.js';
+export * from './probe.js';

@@ -1,5 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import { listenerTls } from '@fleetmeter/config';
+import { databaseAnswers } from '@fleetmeter/database';
 import { codeOf, UserError, type RunningService } from '@fleetmeter/runtime';
 import { keyringFor } from '@fleetmeter/secrets';
 import { NEST_OPTIONS, running, withContext, type ServiceContext } from '@fleetmeter/shell';
@@ -43,13 +44,6 @@ export async function start(context: ServiceContext): Promise<RunningService & {
     throw new UserError(`port ${config.FLEETMETER_API_PORT} is in use; free it or set FLEETMETER_API_PORT`);
   }
 
-  const databaseAnswers = () =>
-    store
-      .asService('console')
-      .query('SELECT 1')
-      .then(
-        () => true,
-        () => false,
-      );
-  return { ...running(app, databaseAnswers), port: (app.getHttpServer().address() as AddressInfo).port };
+  const ready = () => databaseAnswers(store.asService('console'));
+  return { ...running(app, ready), port: (app.getHttpServer().address() as AddressInfo).port };
 }

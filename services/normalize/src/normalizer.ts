@@ -1,4 +1,5 @@
 import { checkBudgets } from '@fleetmeter/budgets';
+import { databaseAnswers } from '@fleetmeter/database';
 import { Diagnostics } from '@fleetmeter/diagnostics';
 import { Ledger, Outbox, Partitions, Retention, runJobs, type Letter } from '@fleetmeter/ledger';
 import { periodic, StageCounters, type Periodic, type RunningService } from '@fleetmeter/runtime';
@@ -50,10 +51,7 @@ export class Normalizer implements OnModuleInit, OnModuleDestroy {
 
   async ready(): Promise<boolean> {
     if (!(await this.consumer?.ready())) return false;
-    return this.database.query('SELECT').then(
-      () => true,
-      () => false,
-    );
+    return databaseAnswers(this.database);
   }
 
   async onModuleDestroy(): Promise<void> {
