@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { readConfig } from '@fleetmeter/config';
 import { openPglite } from '@fleetmeter/database';
-import { sealEnvelope } from '@fleetmeter/envelope';
+import { sealEnvelopes } from '@fleetmeter/envelope';
 import { keyringFor, withEmbeddedSecrets } from '@fleetmeter/secrets';
 import { createTestDatabase, scenario, sendRecorded, withClient } from '@fleetmeter/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
@@ -58,7 +58,7 @@ async function addDeadLetter() {
   const body = Buffer.from('{"hook_event_name":"SessionStart","session_id":"set-aside"}');
   const sender = { tenantId: key.tenant_id, keyId: key.id, receivedAt: Date.now(), team: null, user: null };
   const keyring = keyringFor(withEmbeddedSecrets(readConfig(embedded)), 'seal');
-  const [{ headers, value }] = sealEnvelope(keyring, { ...sender, kind: 'hook', agent: 'claude-code', body });
+  const [{ headers, value }] = sealEnvelopes(keyring, [{ ...sender, kind: 'hook', agent: 'claude-code', body }]);
   await store.owner.query(
     "INSERT INTO fm.dead_letters VALUES ('a', $1, 'sanitize', 'raw', 'internal_error', '', now(), 1, $2, $3)",
     [key.tenant_id, JSON.stringify({ headers }), value],

@@ -6,4 +6,4 @@ const OVERHEAD_BYTES = 1024;
 export const weightOf = ({ value }: Pick<Message, 'value'>): number => value.length + OVERHEAD_BYTES;
 
 /** The most that a stage is handed at once, unless one message or one partition's share is more. */
-export const STAGE_BATCH_BYTES = 2 * 2 ** 20;
+export const STAGE_BATCH_BYTES = 4 * 2 ** 20;

@@ -2,6 +2,7 @@ import { LIMITS, pastLimit } from './limits.js';
 import { malformed, MAX_VARINT_BYTES, Reader, WIRE } from './reader.js';
 import { REQUEST, TAG, type Field, type MessageType, type Signal } from './schema.js';
 
+const SHORTEST_ATTRIBUTE = 8;
 const MAX_TAG = 2 ** 32 - 1;
 const { key: KEY, value: VALUE } = TAG.KeyValue;
 const { stringValue: STRING, intValue: INT, boolValue: BOOL } = TAG.AnyValue;
@@ -16,6 +17,11 @@ function checkMessage(reader: Reader, type: MessageType, end: number, nesting: n
   let records = type.role === 'record' ? 1 : 0;
   let attributes = 0;
   while (reader.pos < end) {
+    if (reader.bytes[reader.pos] === type.attributeTag) {
+      attributes += skipShortAttributes(reader, type.attributeTag, end);
+      if (attributes > LIMITS.attributesPerRecord) throw pastLimit('too_many_attributes');
+      if (reader.pos === end) break;
+    }
     const tag = reader.varint();
     if (tag < 8 || tag > MAX_TAG) throw malformed('a field number is out of range', reader.pos);
     const field = type.byNumber[tag >>> 3];
@@ -24,10 +30,8 @@ function checkMessage(reader: Reader, type: MessageType, end: number, nesting: n
     } else if (field?.message) {
       const innerEnd = reader.delimited();
       if (innerEnd > end) throw malformed(`${field.name} runs past the end of its ${type.name}`, reader.pos);
-      if (field.name === 'attributes') {
-        if (++attributes > LIMITS.attributesPerRecord) throw pastLimit('too_many_attributes');
-        if (skipShortAttribute(reader, innerEnd)) continue;
-      }
+      if (tag === type.attributeTag && ++attributes > LIMITS.attributesPerRecord)
+        throw pastLimit('too_many_attributes');
       records += checkMessage(reader, field.message, innerEnd, field.message.role === 'value' ? nesting + 1 : nesting);
       if (records > LIMITS.recordsPerRequest) throw pastLimit('too_many_records');
     } else {
@@ -38,19 +42,30 @@ function checkMessage(reader: Reader, type: MessageType, end: number, nesting: n
   return records;
 }
 
-/** Most of a request is attributes with a short key and a short string or a number, which a few bytes show to be well formed. */
-function skipShortAttribute(reader: Reader, end: number): boolean {
-  const { bytes, pos } = reader;
-  const value = pos + 2 + (bytes[pos + 1] ?? 0);
-  if (end - pos >= 0x80 || bytes[pos] !== KEY || bytes[value] !== VALUE || bytes[value + 1] !== end - value - 2)
-    return false;
-  const type = bytes[value + 2];
-  const isWhole =
-    type === STRING
-      ? bytes[value + 3] === end - value - 4
-      : (type === INT || type === BOOL) && isVarint(bytes, value + 3, end);
-  if (isWhole) reader.pos = end;
-  return isWhole;
+/**
+ * Most of a request is attributes with a short key and a short string or a number, which a few bytes show to be well
+ * formed. Passes a run of them, and gives their number.
+ */
+function skipShortAttributes(reader: Reader, tag: number, limit: number): number {
+  const { bytes } = reader;
+  let { pos } = reader;
+  let count = 0;
+  for (; pos + SHORTEST_ATTRIBUTE <= limit && bytes[pos] === tag; count++) {
+    const length = bytes[pos + 1] ?? 0;
+    const end = pos + 2 + length;
+    const value = pos + 4 + (bytes[pos + 3] ?? 0);
+    if (length >= 0x80 || end > limit || value + 4 > end) break;
+    if (bytes[pos + 2] !== KEY || bytes[value] !== VALUE || bytes[value + 1] !== end - value - 2) break;
+    const type = bytes[value + 2];
+    const isWhole =
+      type === STRING
+        ? bytes[value + 3] === end - value - 4
+        : (type === INT || type === BOOL) && isVarint(bytes, value + 3, end);
+    if (!isWhole) break;
+    pos = end;
+  }
+  reader.pos = pos;
+  return count;
 }
 
 function isVarint(bytes: Buffer, start: number, end: number): boolean {

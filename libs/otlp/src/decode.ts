@@ -1,7 +1,7 @@
 import { Reader } from './reader.js';
 import type { Attributes, TelemetryRecord } from './record.js';
 import { fieldOf, MESSAGE, TAG, type MessageType, type Signal } from './schema.js';
-import { StringCache } from './string-cache.js';
+import { interned, StringCache } from './string-cache.js';
 import { emptyAttributes, readAttribute, readValue } from './values.js';
 
 /** Reads one log record, span or metric, and adds its records. */
@@ -19,7 +19,7 @@ const STATUS_ERROR = 2;
 const NO_RECORDED_VALUE = 1;
 const TEMPORALITIES = ['none', 'delta', 'cumulative'] as const;
 
-const names = new StringCache();
+const names = new StringCache(interned);
 
 /** A request's records, in the order sent. */
 export function decodeRecords(signal: Signal, bytes: Buffer): TelemetryRecord[] {

@@ -1,4 +1,5 @@
 import { JSON_BYTE, JsonScanner } from './json-scanner.js';
+import { EXACT_DIGITS, writePlainAttribute, writePlainTime } from './json-shortcuts.js';
 import { LIMITS, pastLimit } from './limits.js';
 import { REQUEST, type Field, type MessageType, type Signal } from './schema.js';
 import { Writer } from './writer.js';
@@ -8,8 +9,6 @@ const { quote, openObject, openArray } = JSON_BYTE;
 const INTEGER = /^-?\d{1,20}$/;
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?(?:[eE][+-]?\d+)?|Infinity|NaN)$/;
 const HEX = /^[0-9a-f]*$/i;
-/** The most digits that a number always holds exactly. */
-const EXACT_DIGITS = 15;
 
 const numbered = (prefix: string, names: string[]) => names.map((name, number) => [prefix + name, number] as const);
 const severities = ['TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR', 'FATAL'].flatMap((level) =>
@@ -28,7 +27,7 @@ const ENUM_VALUES = new Map([
 export function jsonToProtobuf(signal: Signal, json: Buffer | string | object): Buffer {
   const bytes = Buffer.isBuffer(json) ? json : Buffer.from(typeof json === 'string' ? json : JSON.stringify(json));
   const scanner = new JsonScanner(bytes);
-  const writer = new Writer(bytes.length);
+  const writer = new Writer(bytes.length >> 1);
   writeMessage(scanner, writer, REQUEST[signal]);
   scanner.finish();
   if (writer.length === 0) refuseOtherRequests(new JsonScanner(bytes), REQUEST[signal]);
@@ -60,7 +59,9 @@ function writeMessage(json: JsonScanner, writer: Writer, type: MessageType): voi
 function writeList(json: JsonScanner, writer: Writer, owner: MessageType, field: Field): void {
   for (let more = json.open(openArray); more; more = json.next(openArray)) {
     if (json.peek() === JSON_BYTE.null) json.skipValue();
-    else writeField(json, writer, owner, field);
+    else if (field.tag !== owner.attributeTag || !writePlainAttribute(json, writer, field.tag)) {
+      writeField(json, writer, owner, field);
+    }
     // A list of small numbers takes more room in protobuf than in JSON.
     if (writer.length > LIMITS.bodyBytes) throw pastLimit('too_large');
   }
@@ -76,7 +77,7 @@ function writeField(json: JsonScanner, writer: Writer, owner: MessageType, field
     const start = json.skipString();
     if (json.hasEscapes) writer.string(tag, JSON.parse(json.bytes.toString('utf8', start - 1, json.pos)) as string);
     else writer.bytes(tag, json.bytes, start, json.pos - 1);
-  } else {
+  } else if (scalar !== 'fixed64' || !writePlainTime(json, writer, tag)) {
     const text = json.peek() === quote ? json.string() : json.literal();
     if (writeScalar(writer, field, text)) return;
     if (owner.role !== 'value')

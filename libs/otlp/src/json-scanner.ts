@@ -34,6 +34,8 @@ const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
 const words = new StringCache();
+/** Apart, so that values seen once do not push the names out. */
+const names = new StringCache();
 
 /**
  * A cursor over JSON bytes that accepts what `JSON.parse` does. That would build a tree of up to twenty times the
@@ -66,6 +68,10 @@ export class JsonScanner {
     return !this.close(bracket);
   }
 
+  hasRoomToNest(levels: number): boolean {
+    return this.nesting + levels <= LIMITS.jsonNesting;
+  }
+
   next(bracket: number): boolean {
     if (this.close(bracket)) return false;
     this.pass(comma, 'a comma or a closing bracket');
@@ -74,14 +80,14 @@ export class JsonScanner {
 
   /** A member's name, and the colon after it. */
   key(): string {
-    const key = this.string();
+    const key = this.string(names);
     this.pass(colon, 'a colon');
     return key;
   }
 
-  string(): string {
+  string(cache = words): string {
     const start = this.skipString();
-    if (!this.hasEscapes) return words.get(this, start, this.pos - 1);
+    if (!this.hasEscapes) return cache.get(this, start, this.pos - 1);
     return JSON.parse(this.bytes.toString('utf8', start - 1, this.pos)) as string;
   }
 

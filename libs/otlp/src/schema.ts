@@ -20,6 +20,8 @@ export interface MessageType {
   name: MessageName;
   /** A `record` is a log record, span or data point, and a `container` lies on the way to one. */
   role: 'record' | 'container' | 'value' | 'part';
+  /** The tag of its `attributes`, or -1. */
+  attributeTag: number;
   byNumber: (Field | undefined)[];
   /** Under the JSON name, and under the `.proto` file's, which some senders use. */
   byName: Map<string, Field>;
@@ -58,7 +60,7 @@ function roleOf(name: MessageName): MessageType['role'] {
 export const MESSAGE = Object.fromEntries(
   NAMES.map((name): [MessageName, MessageType] => [
     name,
-    { name, role: roleOf(name), byNumber: [], byName: new Map() },
+    { name, role: roleOf(name), attributeTag: -1, byNumber: [], byName: new Map() },
   ]),
 ) as Record<MessageName, MessageType>;
 
@@ -73,6 +75,7 @@ for (const owner of Object.values(MESSAGE)) {
       message: isScalar(type) ? undefined : MESSAGE[type as MessageName],
     };
     owner.byNumber[number] = field;
+    if (name === 'attributes') owner.attributeTag = field.tag;
     owner.byName.set(name, field).set(name.replace(/[A-Z]/g, '_$&').toLowerCase(), field);
   }
 }

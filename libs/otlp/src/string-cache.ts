@@ -14,11 +14,15 @@ export interface Viewed {
 
 /**
  * Gives the same string for the same short bytes. Keys and most values repeat from record to record, and comparing
- * them costs less than decoding them again. Its size is fixed: a newcomer takes the place of what shares its slot.
+ * them costs less than decoding them again. Its size is fixed: a newcomer takes one of the two slots that it may have.
  */
 export class StringCache {
   private readonly texts = new Array<string>(1 << SLOT_BITS).fill('');
   private readonly words = new Int32Array(SLOT_WORDS << SLOT_BITS);
+  private turn = 0;
+
+  /** `keep` gives the form in which a newcomer is kept. */
+  constructor(private readonly keep = (text: string) => text) {}
 
   /** Reads a length-delimited field as `Reader.string` does. */
   read(reader: Reader): string {
@@ -43,21 +47,30 @@ export class StringCache {
       lastWord = view.getInt32(last, true);
       hash = mix(mix(hash, view.getInt32(start, true)), view.getInt32((start + last) >> 1, true));
     }
-    const slot = mix(hash, lastWord) >>> (32 - SLOT_BITS);
-
-    let word = slot * SLOT_WORDS;
-    if (words[word++] === length) {
+    const first = mix(hash, lastWord) >>> (32 - SLOT_BITS);
+    for (let way = 0; way < 2; way++) {
+      const slot = first ^ way;
+      let word = slot * SLOT_WORDS;
+      if (words[word++] !== length) continue;
       let at = start;
       for (; at < last && words[word] === view.getInt32(at, true); at += WORD_BYTES) word++;
       if (at >= last && words[word] === lastWord) return this.texts[slot] ?? '';
     }
 
-    word = slot * SLOT_WORDS;
+    const slot = first ^ (this.turn ^= 1);
+    let word = slot * SLOT_WORDS;
     words[word++] = length;
     for (let at = start; at < last; at += WORD_BYTES) words[word++] = view.getInt32(at, true);
     words[word] = lastWord;
-    return (this.texts[slot] = source.bytes.toString('utf8', start, end));
+    return (this.texts[slot] = this.keep(source.bytes.toString('utf8', start, end)));
   }
+}
+
+/** The engine's one copy of a property name, which it compares with a literal or another such by address alone. */
+export function interned(text: string): string {
+  const holder = Object.create(null) as Record<string, true>;
+  holder[text] = true;
+  return Object.keys(holder)[0] ?? text;
 }
 
 const mix = (hash: number, word: number) => Math.imul(hash ^ (hash >>> 15) ^ word, 0x9e3779b1);

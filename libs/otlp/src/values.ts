@@ -2,13 +2,13 @@ import { LIMITS, pastLimit } from './limits.js';
 import type { Reader } from './reader.js';
 import type { Attributes, Value } from './record.js';
 import { TAG } from './schema.js';
-import { StringCache } from './string-cache.js';
+import { interned, StringCache } from './string-cache.js';
 import type { Writer } from './writer.js';
 
 const { AnyValue, ArrayValue, KeyValue, KeyValueList } = TAG;
 
 // Apart, so that ids seen once do not push the keys out.
-const keys = new StringCache();
+const keys = new StringCache(interned);
 const texts = new StringCache();
 
 export const emptyAttributes = (): Attributes => Object.create(null) as Attributes;

@@ -14,9 +14,22 @@ const SHORT = 48;
 export class Writer {
   length = 0;
   private buffer: Buffer;
+  private readonly first: Buffer;
 
   constructor(capacity = 1024) {
-    this.buffer = Buffer.allocUnsafe(capacity);
+    this.first = this.buffer = Buffer.allocUnsafe(capacity);
+  }
+
+  /** Empties it for another use, and gives back what it grew by. What `finish` gave is overwritten. */
+  restart(): this {
+    this.length = 0;
+    this.buffer = this.first;
+    return this;
+  }
+
+  /** What was written, in memory of its own. */
+  copy(): Buffer {
+    return Buffer.from(this.finish());
   }
 
   /** What was written, not copied. */
@@ -30,8 +43,10 @@ export class Writer {
     return this.length;
   }
 
-  end(mark: number): this {
-    const size = this.length - mark;
+  /** `toCome` counts bytes of the field that are written only after this call. */
+  end(mark: number, toCome = 0): this {
+    const written = this.length - mark;
+    const size = written + toCome;
     if (size < 0x80) {
       this.buffer[mark - 1] = size;
       return this;
@@ -39,7 +54,7 @@ export class Writer {
     const extra = Math.floor((31 - Math.clz32(size)) / 7);
     this.reserve(extra).copyWithin(mark + extra, mark, this.length);
     this.length = mark - 1;
-    this.varint(size).length += size;
+    this.varint(size).length += written;
     return this;
   }
 
@@ -80,8 +95,8 @@ export class Writer {
   }
 
   /** A time in milliseconds, as nanoseconds. Multiplied by halves, since the nanoseconds do not fit a number. */
-  millis(tag: number, time: number): this {
-    const low = Math.round((time % TWO_32) * 1e6);
+  millis(tag: number, time: number, moreNanos = 0): this {
+    const low = Math.round((time % TWO_32) * 1e6) + moreNanos;
     return this.fixed32(tag, low).word(Math.floor(time / TWO_32) * 1e6 + Math.floor(low / TWO_32));
   }
 

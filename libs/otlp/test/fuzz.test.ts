@@ -146,3 +146,23 @@ test('any JSON object that is cut to fit is still one, with all its members', ()
     { seed: RUNS.seed, numRuns: 100 },
   );
 });
+
+test('JSON with no blanks, which takes shortcuts, gives the very bytes that other spellings do', () => {
+  const digits = (max) => fc.bigInt(0n, max).map(String);
+  const integer = fc.oneof(
+    digits(2n ** 63n - 1n),
+    fc.maxSafeInteger(),
+    fc.nat(),
+    fc.constantFrom('007', '', '1e3', 1.5),
+  );
+  const value = fc.oneof(fc.record({ stringValue: fc.string({ unit: 'binary' }) }), fc.record({ intValue: integer }));
+  const attributes = fc.array(fc.record({ key: fc.string(), value }));
+  fc.assert(
+    fc.property(attributes, digits(2n ** 64n - 1n), (attributes, timeUnixNano) => {
+      const request = { resourceLogs: [{ scopeLogs: [{ logRecords: [{ timeUnixNano, attributes }] }] }] };
+      const spaced = JSON.stringify(request, null, 1).replace(`"${timeUnixNano}"`, timeUnixNano);
+      expect(jsonToProtobuf('logs', JSON.stringify(request))).toEqual(jsonToProtobuf('logs', spaced));
+    }),
+    RUNS,
+  );
+});

@@ -1,39 +1,56 @@
-import { Reader, readValue, StringCache, TAG, type Value } from '@fleetmeter/otlp';
+import { interned, readValue, StringCache, TAG, type Reader, type Value } from '@fleetmeter/otlp';
 import { isQuiet } from './scrub.js';
 import { MAX_TEXT_LENGTH } from './scrubber.js';
 
-const { AnyValue, KeyValue } = TAG;
+const { AnyValue } = TAG;
+const { key: KEY, value: VALUE } = TAG.KeyValue;
 const NO_VALUE = -1;
-const keyCache = new StringCache();
+const keyCache = new StringCache(interned);
 
 /** The attributes of one record or resource, left on the wire. Keys are decoded once asked for, values one by one. */
 export class AttributeList {
   length = 0;
-  /** Where each attribute's field starts, at its tag, and ends. */
+  /** Where each attribute's field starts, past its tag, and ends. */
   private readonly starts: number[] = [];
   private readonly ends: number[] = [];
-  private readonly names: string[] = [];
+  /** Undefined until it is asked for. */
+  private readonly names: (string | undefined)[] = [];
+  /** Where each key's text starts and ends. */
+  private readonly keyStarts: number[] = [];
+  private readonly keyEnds: number[] = [];
   private readonly valueStarts: number[] = [];
   /** Whether it is one key and then one value, with no other field in which text could hide. */
   private readonly regular: boolean[] = [];
   private indexed = 0;
-  private readonly reader: Reader;
+  readonly bytes: Buffer;
 
-  constructor(readonly bytes: Buffer) {
-    this.reader = new Reader(bytes);
+  constructor(private readonly reader: Reader) {
+    this.bytes = reader.bytes;
   }
 
   clear(): void {
     this.length = this.indexed = 0;
   }
 
-  add(start: number, end: number): void {
-    this.starts[this.length] = start;
-    this.ends[this.length++] = end;
+  /** Takes the attribute whose tag was just read, and the short ones that follow it. */
+  addRun(reader: Reader, tag: number, limit: number): void {
+    const { bytes, starts, ends } = this;
+    let { length } = this;
+    starts[length] = reader.pos;
+    let end = (ends[length++] = reader.delimited());
+    while (end < limit && bytes[end] === tag) {
+      const size = bytes[end + 1] ?? 0x80;
+      if (size >= 0x80) break;
+      starts[length] = end + 1;
+      end = ends[length++] = end + 2 + size;
+    }
+    reader.pos = end;
+    this.length = length;
   }
 
+  /** At its tag, for one that `isCopyable`. */
   startOf(index: number): number {
-    return this.starts[index] ?? 0;
+    return (this.starts[index] ?? 0) - 1;
   }
 
   endOf(index: number): number {
@@ -42,18 +59,21 @@ export class AttributeList {
 
   keyOf(index: number): string {
     while (this.indexed <= index) this.indexNext();
-    return this.names[index] ?? '';
+    return (this.names[index] ??= keyCache.get(this.reader, this.keyStarts[index] ?? 0, this.keyEnds[index] ?? 0));
   }
 
   keys(): string[] {
     return Array.from({ length: this.length }, (_, index) => this.keyOf(index));
   }
 
-  /** Where the key repeats, a string wins over other types, then the last. */
+  /** Takes an ASCII key. Where it repeats, a string wins over other types, then the last. */
   get(key: string): Value | undefined {
+    while (this.indexed < this.length) this.indexNext();
+    const { keyStarts, keyEnds } = this;
+    const { length } = key;
     let found: Value | undefined;
     for (let index = this.length - 1; index >= 0; index--) {
-      if (this.keyOf(index) !== key) continue;
+      if ((keyEnds[index] ?? 0) - (keyStarts[index] ?? 0) !== length || this.keyOf(index) !== key) continue;
       const value = this.valueOf(index);
       if (typeof value === 'string') return value;
       found ??= value;
@@ -69,7 +89,8 @@ export class AttributeList {
 
   /** Whether an attribute whose key was read is a number, a boolean or text that scrubbing would leave as it is. */
   isCopyable(index: number): boolean {
-    if (!this.regular[index]) return false;
+    // A tag that was written at more than its shortest length ends in a zero.
+    if (!this.regular[index] || this.bytes[this.startOf(index)] === 0) return false;
     const { reader } = this;
     reader.pos = this.valueStarts[index] ?? 0;
     const end = reader.delimited();
@@ -85,25 +106,47 @@ export class AttributeList {
   }
 
   private indexNext(): void {
-    const { reader } = this;
+    const { bytes } = this;
     const index = this.indexed++;
-    let key = '';
+    const start = this.starts[index] ?? 0;
+    const end = this.ends[index] ?? 0;
+    const keyEnd = start + 3 + (bytes[start + 2] ?? 0);
+    // Nearly always it is short, and its key comes right before its value.
+    const isShort = end - start <= 0x80 && bytes[start] === end - start - 1 && keyEnd > start + 3 && keyEnd + 2 <= end;
+    if (isShort && bytes[start + 1] === KEY && bytes[keyEnd] === VALUE && bytes[keyEnd + 1] === end - keyEnd - 2) {
+      this.note(index, start + 3, keyEnd, keyEnd + 1, true);
+    } else {
+      this.indexByFields(index);
+    }
+  }
+
+  private indexByFields(index: number): void {
+    const { reader } = this;
+    let keyStart = 0;
+    let keyEnd = 0;
     let valueStart = NO_VALUE;
     let fields = 0;
-    reader.pos = this.startOf(index);
-    reader.varint();
+    reader.pos = this.starts[index] ?? 0;
     for (const end = reader.delimited(); reader.pos < end; fields++) {
       const tag = reader.varint();
-      if (tag === KeyValue.key) {
-        key = keyCache.read(reader);
+      if (tag === KEY) {
+        keyEnd = reader.delimited();
+        keyStart = reader.pos;
+        reader.pos = keyEnd;
       } else {
-        if (tag === KeyValue.value) valueStart = reader.pos;
+        if (tag === VALUE) valueStart = reader.pos;
         reader.skip(tag);
       }
     }
-    this.names[index] = key;
+    this.note(index, keyStart, keyEnd, valueStart, fields === 2 && keyEnd > keyStart && valueStart !== NO_VALUE);
+  }
+
+  private note(index: number, keyStart: number, keyEnd: number, valueStart: number, isRegular: boolean): void {
+    this.names[index] = undefined;
+    this.keyStarts[index] = keyStart;
+    this.keyEnds[index] = keyEnd;
     this.valueStarts[index] = valueStart;
-    this.regular[index] = fields === 2 && key !== '' && valueStart !== NO_VALUE;
+    this.regular[index] = isRegular;
   }
 }
 

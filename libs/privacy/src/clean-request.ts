@@ -14,7 +14,6 @@ interface OpenResource {
   agent: string;
   scope: string;
   filter: AttributeFilter;
-  start: number;
   resourceMark: number;
   scopeMark: number;
 }
@@ -22,19 +21,16 @@ interface OpenResource {
 /** Each agent gets a copy of the resource, so their number bounds how much a request can grow. */
 const MAX_AGENTS_PER_RESOURCE = 16;
 
+/** Most of a request may be noise, so a resource is written here, and given memory of its own once its size is known. */
+const scratch = new Writer(256 * 1024);
+
 /** The request being written. A resource is begun by its first record, so one that holds only noise costs nothing. */
 export class CleanRequest {
   readonly resources: CleanResource[] = [];
-  private readonly writer: Writer;
   /** What the resource being read has become: one for each agent and scope in it, and nearly always just one. */
   private open: OpenResource[] = [];
 
-  constructor(
-    private readonly pass: Pass,
-    capacity: number,
-  ) {
-    this.writer = new Writer(capacity);
-  }
+  constructor(private readonly pass: Pass) {}
 
   hasRoomFor({ id }: Agent): boolean {
     return this.open.length < MAX_AGENTS_PER_RESOURCE || this.open.some(({ agent }) => agent === id);
@@ -43,9 +39,8 @@ export class CleanRequest {
   /** Gives the filter, and with it the writer, for a record of that agent and scope. */
   enter(resource: AttributeList, agent: Agent, scope: string, isOurs: boolean): AttributeFilter {
     for (const open of this.open) if (open.agent === agent.id && open.scope === scope) return open.filter;
-    const writer = this.open.length === 0 ? this.writer : new Writer();
+    const writer = this.open.length === 0 ? scratch.restart() : new Writer();
     const filter = new AttributeFilter(this.pass, agent.policy, writer, isOurs);
-    const start = writer.length;
     // The three signals number their resources and scopes alike.
     const resourceMark = writer.begin(TAG.ExportLogsServiceRequest.resourceLogs);
     const attributesMark = writer.begin(TAG.ResourceLogs.resource);
@@ -55,13 +50,14 @@ export class CleanRequest {
       const nameMark = writer.begin(TAG.ScopeLogs.scope);
       writer.string(TAG.InstrumentationScope.name, scope).end(nameMark);
     }
-    this.open.push({ agent: agent.id, scope, filter, start, resourceMark, scopeMark });
+    this.open.push({ agent: agent.id, scope, filter, resourceMark, scopeMark });
     return filter;
   }
 
   closeResource(): void {
-    for (const { filter, start, scopeMark, resourceMark } of this.open) {
-      const bytes = filter.writer.end(scopeMark).end(resourceMark).finish().subarray(start);
+    if (this.open.length === 0) return;
+    for (const { filter, scopeMark, resourceMark } of this.open) {
+      const bytes = filter.writer.end(scopeMark).end(resourceMark).copy();
       this.resources.push({ bytes, session: filter.session });
     }
     this.open = [];

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { cached } from './cached.js';
 import { looksConventional } from './declarations.js';
 import { OTHER } from './label-values.js';
 import { scrub } from './scrub.js';
@@ -6,6 +7,7 @@ import { scrub } from './scrub.js';
 const REQUESTS_TO_RECUR = 3;
 const MAX_CANDIDATES = 1000;
 const MAX_NAMES = 200;
+const CACHE_BYTES = 16 * 1024;
 
 /** Decides which names of dropped attributes a tenant may be shown. A key is a sender's text like any other. */
 export class DroppedNames {
@@ -16,9 +18,13 @@ export class DroppedNames {
     sizeCalculation: () => 1,
   });
 
+  private readonly showable = cached(CACHE_BYTES, (key) =>
+    looksConventional(key) && scrub(key, String) === key ? key : OTHER,
+  );
+
   nameToShow(key: string, receivedAt: number): string {
     if (this.shown.has(key)) return key;
-    if (this.shown.size >= MAX_NAMES || !looksConventional(key) || scrub(key, String) !== key) return OTHER;
+    if (this.shown.size >= MAX_NAMES || this.showable(key) === OTHER) return OTHER;
     const times = (this.candidates.get(key) ?? new Set()).add(receivedAt);
     this.candidates.set(key, times);
     if (times.size < REQUESTS_TO_RECUR) return OTHER;

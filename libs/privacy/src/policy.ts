@@ -28,6 +28,8 @@ export interface Rule {
   namesSession: boolean;
   /** The rule that was wanted after this one the last time. */
   next: Rule | undefined;
+  /** For `Tally`, which so counts an undeclared attribute without looking it up. */
+  dropped: { by: object | undefined; count: number };
 }
 
 export const NO_RANK = 99;
@@ -86,6 +88,7 @@ export class Policy {
       projectRank: rankIn(PROJECT_SOURCES),
       namesSession: (treatment === 'plain' || treatment === 'derived') && SESSION_KEYS.includes(key),
       next: undefined,
+      dropped: { by: undefined, count: 0 },
     };
   }
 

@@ -1,12 +1,22 @@
 import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, agentOfScope, HOOK_SCOPE_PREFIX, type Admission } from '@fleetmeter/agents';
-import { fieldOf, MESSAGE, Reader, TAG, writeValue, type MessageType, type Signal } from '@fleetmeter/otlp';
+import {
+  fieldOf,
+  interned,
+  MESSAGE,
+  Reader,
+  StringCache,
+  TAG,
+  writeValue,
+  type MessageType,
+  type Signal,
+} from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import type { AttributeList } from './attribute-list.js';
 import { CleanRequest, type CleanResource } from './clean-request.js';
 import type { Agent, Pass } from './pass.js';
 import { LEVELS } from './policy.js';
 import { seriesMark } from './series.js';
-import { WireRecord } from './wire-record.js';
+import { layoutOf, WireRecord } from './wire-record.js';
 
 // The three signals number their resources, scopes and items alike.
 const { resourceLogs: RESOURCE_GROUP } = TAG.ExportLogsServiceRequest;
@@ -16,8 +26,7 @@ const { scope: SCOPE, logRecords: ITEM } = TAG.ScopeLogs;
 const HOOK_SCOPES = ['hook', 'plugin', 'transcript'].map((source) => HOOK_SCOPE_PREFIX + source);
 const IDENTIFIER = /^[\w.:/-]{0,128}$/;
 const KINDS = { logs: 'log', traces: 'span', metrics: 'point' } as const;
-/** Most of a large request may be noise, so room is not made for all of it. */
-const FIRST_CAPACITY = 65_536;
+const names = new StringCache(interned);
 
 /** Reads a well-formed request once, and writes a new one of only what is allowed. Nothing is copied unread. */
 export class RequestWalk {
@@ -35,7 +44,7 @@ export class RequestWalk {
     this.reader = new Reader(bytes);
     this.record = new WireRecord(bytes);
     this.record.kind = KINDS[signal];
-    this.clean = new CleanRequest(pass, Math.min(bytes.length, FIRST_CAPACITY));
+    this.clean = new CleanRequest(pass);
   }
 
   run(): CleanResource[] {
@@ -46,9 +55,14 @@ export class RequestWalk {
   /** Fields come in any order, so each container is passed over twice: for what it says, then for its records. */
   private walkResource(start: number, end: number): void {
     const resource = this.record.nextResource();
-    this.each(RESOURCE, start, end, (from, to) =>
-      this.each(TAG.Resource.attributes, from, to, (_, fieldEnd, fieldStart) => resource.add(fieldStart, fieldEnd)),
-    );
+    this.each(RESOURCE, start, end, (from, to) => {
+      const { reader } = this;
+      for (reader.pos = from; reader.pos < to;) {
+        const tag = reader.varint();
+        if (tag === TAG.Resource.attributes) resource.addRun(reader, tag, to);
+        else reader.skip(tag);
+      }
+    });
     const resolved = this.pass.mayBeOurs ? resource.get(AGENT_ATTRIBUTE) : undefined;
     this.isOurs = typeof resolved === 'string';
     const agent = this.pass.agentNamed(typeof resolved === 'string' ? resolved : agentNameIn(resource));
@@ -67,12 +81,12 @@ export class RequestWalk {
       this.each(ITEM, start, end, (from, to) => this.walkMetric(agent, from, to));
       return;
     }
-    const type = signal === 'logs' ? MESSAGE.LogRecord : MESSAGE.Span;
+    const layout = layoutOf(signal === 'logs' ? MESSAGE.LogRecord : MESSAGE.Span);
     const isUnknown = !this.isOurs && agent.adapter.generic;
     for (reader.pos = start; reader.pos < end;) {
       const tag = reader.varint();
       if (tag === ITEM) {
-        record.read(reader, type);
+        record.read(reader, layout);
         // Behind a relay, the resource may be the relay's and each record name its agent.
         const ownName = isUnknown && agentNameIn(record.attributes);
         const own = ownName ? this.pass.agentNamed(ownName) : agent;
@@ -162,7 +176,7 @@ export class RequestWalk {
       const tag = reader.varint();
       const field = fieldOf(data, tag);
       if (field?.message) {
-        record.read(reader, field.message);
+        record.read(reader, layoutOf(field.message));
         const mark = writer.begin(tag);
         filter.beginRecord();
         const series = this.isOurs ? undefined : seriesMark(record, filter, this.pass.scrubber.hash);
@@ -184,24 +198,18 @@ export class RequestWalk {
 
   private text(tag: number, start: number, end: number): string {
     let text = '';
-    this.each(tag, start, end, (from, to) => (text = this.bytes.toString('utf8', from, to)));
+    this.each(tag, start, end, (from, to) => (text = names.get(this.reader, from, to)));
     return text;
   }
 
   /** Visits the content of each length-delimited field with that tag, and leaves the reader at `end`. */
-  private each(
-    wanted: number,
-    start: number,
-    end: number,
-    visit: (start: number, end: number, fieldStart: number) => unknown,
-  ): void {
+  private each(wanted: number, start: number, end: number, visit: (start: number, end: number) => unknown): void {
     const { reader } = this;
     for (reader.pos = start; reader.pos < end;) {
-      const fieldStart = reader.pos;
       const tag = reader.varint();
       if (tag === wanted) {
         const fieldEnd = reader.delimited();
-        visit(reader.pos, fieldEnd, fieldStart);
+        visit(reader.pos, fieldEnd);
         reader.pos = fieldEnd;
       } else {
         reader.skip(tag);

@@ -1,6 +1,7 @@
 import { resolveAgent, type Adapter } from '@fleetmeter/agents';
 import type { Signal } from '@fleetmeter/otlp';
 import { PermanentError } from '@fleetmeter/runtime';
+import { cached } from './cached.js';
 import type { CleanResource } from './clean-request.js';
 import { DroppedNames } from './dropped-names.js';
 import { hookLogs } from './hook-logs.js';
@@ -33,6 +34,8 @@ export interface Sanitized {
   noise: number;
   notes: Note[];
 }
+
+const AGENT_CACHE_BYTES = 16 * 1024;
 
 /** Turns one tenant's payloads into OTLP that holds only what the tenant's settings allow. It does no I/O. */
 export class Sanitizer {
@@ -76,12 +79,12 @@ export class Sanitizer {
     }
   }
 
-  private readonly agentNamed = (name: string): Agent => {
+  private readonly agentNamed = cached(AGENT_CACHE_BYTES, (name): Agent => {
     const { id, adapter } = resolveAgent(this.scrubber.name(name));
     let policy = this.policies.get(adapter);
     if (!policy) this.policies.set(adapter, (policy = new Policy(this.settings, adapter)));
     return { id, adapter, policy };
-  };
+  });
 
   private readHook(route: string, body: Buffer, tally: Tally): Buffer {
     const { id, adapter } = this.agentNamed(route);
@@ -95,7 +98,8 @@ export class Sanitizer {
     const notes: Note[] = [];
     let unnamed = 0;
     for (const [agent, count] of noise) notes.push({ kind: 'skipped', reason: 'noise', agent, count });
-    for (const [{ key, adapterId }, { count }] of undeclared) {
+    for (const { key, adapterId, dropped } of undeclared) {
+      const { count } = dropped;
       const reason = this.droppedNames.nameToShow(key, receivedAt);
       if (reason === OTHER) unnamed += count;
       else notes.push({ kind: 'dropped_attribute', reason, agent: adapterId, count });

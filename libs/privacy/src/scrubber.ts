@@ -1,34 +1,14 @@
 import { COMMON_ATTRIBUTES, type Hasher } from '@fleetmeter/agents';
 import { emptyAttributes, type Value } from '@fleetmeter/otlp';
+import { cached } from './cached.js';
 import { keyedHasher, pseudonymizer, type Hashing } from './pseudonym.js';
 import { cut, namesSecret, REDACTED, scrub } from './scrub.js';
 
 export const MAX_TEXT_LENGTH = 4096;
 const MAX_NAME_LENGTH = 200;
-const MAX_CACHED_LENGTH = 256;
 /** Every tenant has caches of its own, so they are small. */
 const NAME_CACHE_BYTES = 64 * 1024;
 const PSEUDONYM_CACHE_BYTES = 512 * 1024;
-const ENTRY_BYTES = 100;
-
-/** It starts afresh when full: keeping track of what was used last would cost more than the misses do. */
-function cached(maxSize: number, compute: (text: string) => string): (text: string) => string {
-  const cache = new Map<string, string>();
-  let size = 0;
-  return (text) => {
-    if (text.length > MAX_CACHED_LENGTH) return compute(text);
-    const known = cache.get(text);
-    if (known !== undefined) return known;
-    if (size > maxSize) {
-      cache.clear();
-      size = 0;
-    }
-    const result = compute(text);
-    cache.set(text, result);
-    size += ENTRY_BYTES + result.length + text.length;
-    return result;
-  };
-}
 
 /** Makes values fit to keep, under one tenant's key. */
 export class Scrubber {

@@ -7,7 +7,8 @@ export class Tally {
   kept = 0;
   /** Records that no adapter reads, by agent. */
   readonly noise = new Map<string, number>();
-  readonly undeclared = new Map<Rule, { count: number }>();
+  /** Each has its count, until the next request. */
+  readonly undeclared: Rule[] = [];
   /** Values past a label's bound, by label. */
   readonly overflows = new Map<string, number>();
 
@@ -16,9 +17,13 @@ export class Tally {
   }
 
   addUndeclared(rule: Rule): void {
-    const known = this.undeclared.get(rule);
-    if (known) known.count++;
-    else this.undeclared.set(rule, { count: 1 });
+    const { dropped } = rule;
+    if (dropped.by !== this) {
+      dropped.by = this;
+      dropped.count = 0;
+      this.undeclared.push(rule);
+    }
+    dropped.count++;
   }
 
   addOverflow(label: string): void {

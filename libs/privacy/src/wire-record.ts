@@ -1,18 +1,26 @@
 import type { RawRecord } from '@fleetmeter/agents';
-import { MESSAGE, Reader, StringCache, TAG, type MessageType, type Value, type Writer } from '@fleetmeter/otlp';
+import {
+  interned,
+  MESSAGE,
+  Reader,
+  StringCache,
+  TAG,
+  type MessageType,
+  type Value,
+  type Writer,
+} from '@fleetmeter/otlp';
 import { AttributeList, valueAt } from './attribute-list.js';
 import { cut } from './scrub.js';
 import { isScalar } from './scrubber.js';
 
 const ABSENT = -1;
 const MAX_RESOURCE_TEXT = 256;
-const names = new StringCache();
+const names = new StringCache(interned);
 
 /** What a field of a record is to us. Any other, such as a span's events and links, is passed over and so dropped. */
-type Part = 'attribute' | 'name' | 'body' | 'status' | 'number' | 'traceId' | 'spanId';
+type Part = 'name' | 'body' | 'status' | 'number' | 'traceId' | 'spanId';
 
 const NAMED_PARTS: Record<string, Part> = {
-  attributes: 'attribute',
   name: 'name',
   eventName: 'name',
   body: 'body',
@@ -23,20 +31,23 @@ const NAMED_PARTS: Record<string, Part> = {
 };
 const NUMBERS = ['int', 'fixed32', 'fixed64', 'double'];
 
-interface Layout {
+/** Where one type of record has its parts. */
+export interface Layout {
   byTag: (Part | undefined)[];
   attributeTag: number;
 }
 
-function layoutOf(type: MessageType): Layout {
+function makeLayout(type: MessageType): Layout {
   const byTag = new Array<Part | undefined>(256).fill(undefined);
   for (const { name, tag, scalar = '', repeated } of type.byNumber.filter((field) => field !== undefined)) {
     byTag[tag] = NAMED_PARTS[name] ?? (NUMBERS.includes(scalar) && !repeated ? 'number' : undefined);
   }
-  return { byTag, attributeTag: byTag.indexOf('attribute') };
+  return { byTag, attributeTag: type.attributeTag };
 }
 
-const LAYOUTS = new Map(Object.values(MESSAGE).map((type) => [type, layoutOf(type)]));
+const LAYOUTS = new Map(Object.values(MESSAGE).map((type) => [type, makeLayout(type)]));
+
+export const layoutOf = (type: MessageType): Layout => LAYOUTS.get(type) ?? makeLayout(type);
 
 /** A view of one log record, span or data point after another, which decodes only what is asked for. */
 export class WireRecord implements RawRecord {
@@ -55,9 +66,9 @@ export class WireRecord implements RawRecord {
   private readonly reader: Reader;
 
   constructor(private readonly bytes: Buffer) {
-    this.attributes = new AttributeList(bytes);
-    this.resource = new AttributeList(bytes);
     this.reader = new Reader(bytes);
+    this.attributes = new AttributeList(this.reader);
+    this.resource = new AttributeList(this.reader);
   }
 
   get body(): Value {
@@ -70,7 +81,7 @@ export class WireRecord implements RawRecord {
 
   /** Gives the emptied list, to be filled with the next resource's attributes. */
   nextResource(): AttributeList {
-    this.resourceValues.clear();
+    if (this.resourceValues.size > 0) this.resourceValues.clear();
     this.resource.clear();
     return this.resource;
   }
@@ -87,13 +98,16 @@ export class WireRecord implements RawRecord {
   }
 
   /** Moves on to the record whose tag was just read. */
-  read(reader: Reader, type: MessageType): void {
-    const { byTag, attributeTag } = LAYOUTS.get(type) ?? layoutOf(type);
+  read(reader: Reader, { byTag, attributeTag }: Layout): void {
     this.clear();
     this.attributeTag = attributeTag;
     for (const end = reader.delimited(); reader.pos < end;) {
       const start = reader.pos;
       const tag = reader.varint();
+      if (tag === attributeTag) {
+        this.attributes.addRun(reader, tag, end);
+        continue;
+      }
       const part = byTag[tag];
       if (part === 'name') {
         this.name = names.read(reader);
@@ -101,8 +115,7 @@ export class WireRecord implements RawRecord {
       }
       const valueStart = reader.pos;
       reader.skip(tag);
-      if (part === 'attribute') this.attributes.add(start, reader.pos);
-      else if (part === 'body') this.bodyStart = valueStart;
+      if (part === 'body') this.bodyStart = valueStart;
       else if (part === 'status') this.statusStart = valueStart;
       else if (part === 'number' || (part && this.bytes[valueStart] === (part === 'traceId' ? 16 : 8))) {
         this.fixed[this.fixedLength++] = start;

@@ -67,10 +67,14 @@ export class KeyCache {
    */
   async authenticate(token: string): Promise<AuthenticatedKey | undefined> {
     if (!looksLikeKey(token)) return undefined;
-    const digest = digestOf(token);
-    const known = this.keys.get(digest);
-    if (!known || !this.rates.has(known.tenantId)) await this.refresh();
-    const key = this.keys.get(digest);
+    const cached = this.keys.get(digestOf(token));
+    if (!cached || !this.rates.has(cached.tenantId)) await this.refresh();
+    return this.known(token);
+  }
+
+  /** As `authenticate`, without asking Postgres: undefined for a key that may be new, too. */
+  known(token: string): AuthenticatedKey | undefined {
+    const key = this.keys.get(digestOf(token));
     const recordsPerSecond = key && this.rates.get(key.tenantId);
     if (!key || recordsPerSecond === undefined) return undefined;
     if (key.endsAt && key.endsAt.getTime() <= Date.now()) return undefined;

@@ -1,14 +1,14 @@
 import type { Readable } from 'node:stream';
 import type { Bus } from '@fleetmeter/bus';
 import type { Config } from '@fleetmeter/config';
-import { sealEnvelope } from '@fleetmeter/envelope';
+import { envelopesOf } from '@fleetmeter/envelope';
 import { LIMITS, pastLimit } from '@fleetmeter/otlp';
 import type { Keyring } from '@fleetmeter/secrets';
 import type { AuthenticatedKey, KeyCache } from '@fleetmeter/tenancy';
 import { inflate, readBody } from './body.js';
 import { within } from './deadline.js';
 import type { Decoded } from './decoders.js';
-import { deliver } from './delivery.js';
+import { Delivery } from './delivery.js';
 import type { IngestEvents, Transport } from './events.js';
 import type { Claim, InFlight } from './in-flight.js';
 import { Quotas } from './quotas.js';
@@ -32,7 +32,7 @@ export interface Incoming<Result extends Decoded> {
 export interface IntakeParts {
   config: Config;
   bus: Pick<Bus, 'publish'>;
-  keys: Pick<KeyCache, 'authenticate'>;
+  keys: Pick<KeyCache, 'authenticate' | 'known'>;
   keyring: Keyring;
   inFlight: InFlight;
   events: IngestEvents;
@@ -47,36 +47,39 @@ const LEAST_HOLD_SHARE = 1 / 4;
 /** The way of every request: key, quota, body, check, seal, publish. It resolves only once the data is durable. */
 export class Intake {
   private readonly quotas = new Quotas();
+  private readonly delivery: Delivery;
   private readonly holdMs: number;
   private inHand = 0;
   private onIdle: (() => void) | undefined;
 
   constructor(private readonly parts: IntakeParts) {
+    this.delivery = new Delivery(parts.bus, parts.keyring);
     this.holdMs = parts.config.FLEETMETER_INGEST_HOLD_MS;
   }
 
   /** Gives what `decode` found beside the contents. Rejects only with a `Refusal`. */
   async accept<Result extends Decoded>(request: Incoming<Result>): Promise<Omit<Result, 'contents'>> {
-    const { bus, events, inFlight } = this.parts;
+    const { events, inFlight, keys } = this.parts;
     const holdUntil = performance.now() + this.holdMs;
     let key: AuthenticatedKey | undefined;
     let claim: Claim | undefined;
     let records = 0;
     this.inHand++;
     try {
-      key = await this.authenticate(request.authorization);
+      key = keys.known(tokenOf(request.authorization)) ?? (await this.authenticate(request.authorization));
       requireIngestScope(key);
       this.quotas.check(key);
       if (request.declaredBytes > LIMITS.bodyBytes + request.framingBytes) throw pastLimit('too_large');
       claim = inFlight.claim(key.tenantId, holdUntil);
-      await claim.grow(REQUEST_BYTES);
-      const { messages, found } = await this.receive(request, key, claim);
+      const room = claim.grow(REQUEST_BYTES);
+      if (room) await room;
+      const { envelopes, found } = await this.receive(request, key, claim);
       records = found.records;
-      if (messages.length > 0) {
-        const { release } = claim;
+      if (envelopes.length > 0) {
+        const onLetGo = claim.release;
         claim = undefined;
         const holdMs = Math.max(holdUntil - performance.now(), this.holdMs * LEAST_HOLD_SHARE);
-        await deliver(bus, messages, Math.ceil(holdMs), release);
+        await this.delivery.send({ tenantId: key.tenantId, envelopes, holdMs, onLetGo });
       }
       events.accepted(request.transport, records);
       return found;
@@ -91,9 +94,8 @@ export class Intake {
     }
   }
 
-  async authenticate(authorization = ''): Promise<AuthenticatedKey> {
-    const token = /^bearer +(\S+)$/i.exec(authorization)?.[1];
-    if (!token) throw new Refusal('missing_key', 'send an ingest key in the header "Authorization: Bearer <key>"');
+  async authenticate(authorization: string | undefined): Promise<AuthenticatedKey> {
+    const token = tokenOf(authorization);
     const key = await within(this.holdMs, this.parts.keys.authenticate(token), () => new Error('no answer')).catch(
       (cause: unknown) => {
         throw new Refusal('keys_unavailable', 'the key cannot be checked just now; send it again', { cause });
@@ -112,9 +114,9 @@ export class Intake {
     return new Promise((resolve) => (this.isBusy() ? (this.onIdle = resolve) : resolve()));
   }
 
-  /** Apart from `accept`, so that only the sealed messages stay in memory while a request is held. */
+  /** Apart from `accept`, so that the body does not stay in memory while the request is held. */
   private async receive<Result extends Decoded>(request: Incoming<Result>, key: AuthenticatedKey, claim: Claim) {
-    const { config, keyring, events, undecodable } = this.parts;
+    const { config, events, undecodable } = this.parts;
     const maxBytes = LIMITS.bodyBytes + request.framingBytes;
     let body = await readBody(request.stream, maxBytes, claim, config.FLEETMETER_INGEST_BODY_TIMEOUT_MS);
     try {
@@ -124,18 +126,22 @@ export class Intake {
       this.quotas.check(key);
       const { contents, ...found } = request.decode(body);
       const { tenantId, id: keyId, team, userId: user } = key;
-      const receivedAt = Date.now();
-      const messages = contents.flatMap((content) =>
-        sealEnvelope(keyring, { tenantId, keyId, receivedAt, team, user, ...content }, () => events.cut(tenantId)),
-      );
+      const sender = { tenantId, keyId, receivedAt: Date.now(), team, user };
+      const envelopes = contents.flatMap((content) => envelopesOf(sender, content, () => events.cut(tenantId)));
       this.quotas.charge(key, found.records);
-      return { messages, found };
+      return { envelopes, found };
     } catch (error) {
       const refusal = Refusal.of(error);
       undecodable.note(key.tenantId, refusal.reason, request.contentType, body);
       throw refusal;
     }
   }
+}
+
+function tokenOf(authorization = ''): string {
+  const token = /^bearer +(\S+)$/i.exec(authorization)?.[1];
+  if (!token) throw new Refusal('missing_key', 'send an ingest key in the header "Authorization: Bearer <key>"');
+  return token;
 }
 
 export function requireIngestScope({ scope }: AuthenticatedKey): void {

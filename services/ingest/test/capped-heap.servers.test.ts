@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { gzipSync } from 'node:zlib';
 import { openBus } from '@fleetmeter/bus';
 import { readConfig } from '@fleetmeter/config';
-import { openEnvelope } from '@fleetmeter/envelope';
+import { openEnvelopes } from '@fleetmeter/envelope';
 import { checkRequest, LIMITS, TAG, Writer } from '@fleetmeter/otlp';
 import { freePort, testKafka, testTelemetry } from '@fleetmeter/testing';
 import { expect, onTestFinished, test } from 'vitest';
@@ -78,7 +78,7 @@ test('with a heap of 256 MB, over Kafka, the costliest bodies are stored or refu
   onTestFinished(() => bus.close());
   let stored = 0;
   const handle = async (messages) => {
-    for (const { signal, body } of messages.map((message) => openEnvelope(keyring, message))) {
+    for (const { signal, body } of messages.flatMap((message) => openEnvelopes(keyring, message))) {
       stored += signal ? checkRequest(signal, body) : 1;
     }
   };

@@ -1,5 +1,5 @@
 import { readConfig } from '@fleetmeter/config';
-import { openEnvelope } from '@fleetmeter/envelope';
+import { openEnvelopes } from '@fleetmeter/envelope';
 import { decodeRecords, encodeLogs } from '@fleetmeter/otlp';
 import { packagePath } from '@fleetmeter/runtime';
 import { keyringFor } from '@fleetmeter/secrets';
@@ -69,7 +69,7 @@ export function useIngest() {
     const service = await start({ ...telemetry, config, bus, store, ...parts });
     onTestFinished(() => service.stop());
     const url = `http://127.0.0.1:${httpPort}`;
-    const envelopes = () => messages.map((message) => openEnvelope(keyring, message));
+    const envelopes = () => messages.flatMap((message) => openEnvelopes(keyring, message));
     return {
       ...{ service, tenant, bus, messages, telemetry, url, httpPort, grpcPort, envelopes },
       key: tenant.key,

@@ -147,7 +147,7 @@ test('a rolling restart refuses nothing from clients that never retry', async ()
   rolling = false;
   await Promise.all(senders);
   expect(outcomes.filter((ok) => !ok)).toEqual([]);
-  expect(replicas.flatMap(({ messages }) => messages)).toHaveLength(outcomes.length);
+  expect(replicas.flatMap(({ envelopes }) => envelopes())).toHaveLength(outcomes.length);
 });
 
 test('clients that never hang up do not hold up a stop', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { resolveAgent } from '@fleetmeter/agents';
 import { openBus } from '@fleetmeter/bus';
 import { readConfig } from '@fleetmeter/config';
-import { sealEnvelope } from '@fleetmeter/envelope';
+import { sealEnvelopes } from '@fleetmeter/envelope';
 import { decodeRecords, encodeLogs, jsonToProtobuf } from '@fleetmeter/otlp';
 import { pseudonym } from '@fleetmeter/privacy';
 import { keyringFor } from '@fleetmeter/secrets';
@@ -44,7 +44,7 @@ async function startRig(engine, env) {
       const body = encodeLogs([{ resource: { 'service.name': 'tool' }, scope: '', records }]);
       const sender = { tenantId: tenant.id, keyId: 3, receivedAt: Date.now(), team: null, user: null };
       const envelope = { ...sender, kind: 'otlp', signal: 'logs', body, ...rest };
-      return bus.publish('raw', sealEnvelope(keyringFor(config, 'seal'), envelope));
+      return bus.publish('raw', sealEnvelopes(keyringFor(config, 'seal'), [envelope]));
     },
     async stop() {
       for (const part of [service, sink]) await part.stop();

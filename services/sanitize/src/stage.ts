@@ -1,9 +1,9 @@
 import type { Archive, ArchiveEntry } from '@fleetmeter/archive';
-import { MAX_MESSAGE_BYTES, type Bus, type Message, type Stage } from '@fleetmeter/bus';
+import { MAX_MESSAGE_BYTES, type Bus, type Message, type Origin, type Stage } from '@fleetmeter/bus';
 import type { Diagnostics } from '@fleetmeter/diagnostics';
-import { halveEnvelope, openEnvelope, type Envelope } from '@fleetmeter/envelope';
+import { halveSealed, openEnvelopes, type Envelope } from '@fleetmeter/envelope';
 import { checkRequest, splitRequest } from '@fleetmeter/otlp';
-import type { Note, Sanitized } from '@fleetmeter/privacy';
+import type { CleanResource, Note, Sanitized } from '@fleetmeter/privacy';
 import type { StageCounters } from '@fleetmeter/runtime';
 import type { Keyring } from '@fleetmeter/secrets';
 import type { Tenant } from '@fleetmeter/tenancy';
@@ -19,10 +19,12 @@ interface Parts {
   diagnostics: Diagnostics;
 }
 
+/** It holds nothing of the opened request, which so is let go at once. */
 interface Output {
   tenant: Tenant;
-  envelope: Envelope;
-  sanitized: Sanitized;
+  origin: Origin;
+  isImport: boolean;
+  resources: CleanResource[];
 }
 
 /** A batch is small only while it is compressed, so it is passed on in stretches of this many opened bytes. */
@@ -41,18 +43,21 @@ export class SanitizeStage implements Stage {
     let outputs: Output[] = [];
     let openedBytes = 0;
     for (const message of messages) {
-      const envelope = openEnvelope(keyring, message);
-      const owner = await sanitizers.get(envelope.tenantId);
-      if (!owner) {
-        totals.orphaned += envelope.kind === 'hook' ? 1 : checkRequest(envelope.signal, envelope.body);
-        continue;
+      const envelopes = openEnvelopes(keyring, message);
+      const owner = await sanitizers.get(Number(message.headers.tenant));
+      for (const envelope of envelopes) {
+        if (!owner) {
+          totals.orphaned += envelope.kind === 'hook' ? 1 : checkRequest(envelope.signal, envelope.body);
+          continue;
+        }
+        const sanitized = owner.sanitizer.sanitize(envelope);
+        totals.kept += sanitized.kept;
+        totals.noise += sanitized.noise;
+        notes.push([envelope.tenantId, sanitized.notes]);
+        if (sanitized.kept > 0) outputs.push(outputOf(owner.tenant, envelope, sanitized));
+        openedBytes += envelope.body.length;
       }
-      const sanitized = owner.sanitizer.sanitize(envelope);
-      totals.kept += sanitized.kept;
-      totals.noise += sanitized.noise;
-      notes.push([envelope.tenantId, sanitized.notes]);
-      if (sanitized.kept > 0) outputs.push({ tenant: owner.tenant, envelope, sanitized });
-      if ((openedBytes += envelope.body.length) >= STRETCH_BYTES) {
+      if (openedBytes >= STRETCH_BYTES) {
         await this.passOn(outputs);
         [outputs, openedBytes] = [[], 0];
       }
@@ -69,35 +74,38 @@ export class SanitizeStage implements Stage {
   }
 
   split(message: Message): Message[] {
-    return halveEnvelope(this.parts.keyring, message);
+    return halveSealed(this.parts.keyring, message);
   }
 
   private async passOn(outputs: Output[]): Promise<void> {
     if (outputs.length === 0) return;
     const { bus, archive } = this.parts;
-    await bus.publish('clean', outputs.flatMap(messagesOf));
+    await bus.publish(
+      'clean',
+      outputs.flatMap(({ origin, resources }) => cleanMessages(origin, resources)),
+    );
     if (archive) for (const { tenant, entries } of entriesByTenant(outputs)) await archive.append(tenant, entries);
   }
 }
 
-function messagesOf({ envelope, sanitized }: Output): Message[] {
+function outputOf(tenant: Tenant, envelope: Envelope, { signal, resources }: Sanitized): Output {
   const { tenantId, keyId } = envelope;
   // A record with no time of its own happened when it was first received, not when it was imported.
   const archivedAt = envelope.kind === 'archive' ? envelope.archivedAt : null;
   const receivedAt = Math.min(envelope.receivedAt, archivedAt ?? Infinity);
-  return cleanMessages({ tenantId, keyId, receivedAt, signal: sanitized.signal }, sanitized.resources);
+  return { tenant, origin: { tenantId, keyId, receivedAt, signal }, isImport: envelope.kind === 'archive', resources };
 }
 
 /** Imported lines are left out: importing the live archive would otherwise feed on itself. */
 function entriesByTenant(outputs: Output[]): Iterable<{ tenant: Tenant; entries: ArchiveEntry[] }> {
   const byTenant = new Map<number, { tenant: Tenant; entries: ArchiveEntry[] }>();
-  for (const { tenant, envelope, sanitized } of outputs) {
-    if (envelope.kind === 'archive') continue;
+  for (const { tenant, origin, isImport, resources } of outputs) {
+    if (isImport) continue;
     const { entries } = byTenant.get(tenant.id) ?? { entries: [] as ArchiveEntry[] };
-    const { signal, resources } = sanitized;
+    const { signal, receivedAt } = origin;
     // Bounded, so that every line is small enough to be imported again.
     for (const body of splitRequest(signal, joined(resources.map(({ bytes }) => bytes)), MAX_MESSAGE_BYTES)) {
-      entries.push({ signal, receivedAt: envelope.receivedAt, body });
+      entries.push({ signal, receivedAt, body });
     }
     byTenant.set(tenant.id, { tenant, entries });
   }

@@ -60,10 +60,10 @@ export class Membership {
       heartbeatInterval: HEARTBEAT_MS,
       allowAutoTopicCreation: false,
       // The broker gathers a batch worth a transaction, or answers when the wait is over.
-      minBytes: 256 * 2 ** 10,
+      minBytes: 2 ** 20,
       maxWaitTimeInMs: 300,
       // A small share of each partition keeps a round short, so a backlog on some does not hold up the others.
-      maxBytesPerPartition: 512 * 2 ** 10,
+      maxBytesPerPartition: 2 ** 20,
       maxBytes: 16 * 2 ** 20,
       retry: { retries: 5, initialRetryTime: 100, maxRetryTime: 1000, restartOnFailure: () => Promise.resolve(false) },
     });

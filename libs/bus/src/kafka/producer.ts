@@ -18,7 +18,7 @@ export class TopicProducer {
   private readonly batcher = new Batcher<Message>({
     maxWeight: MAX_MESSAGE_BYTES,
     weigh: weightOf,
-    lingerMs: 5,
+    lingerMs: 1,
     concurrency: 3,
     run: (messages) => this.send(messages),
   });

@@ -2,7 +2,7 @@ import { DeadLetterStore, type Message } from '@fleetmeter/bus';
 import { readConfig } from '@fleetmeter/config';
 import { loadDump, migrate, refuseData } from '@fleetmeter/database';
 import { resealDestinations } from '@fleetmeter/destinations';
-import { resealEnvelope } from '@fleetmeter/envelope';
+import { reseal } from '@fleetmeter/envelope';
 import { PermanentError } from '@fleetmeter/runtime';
 import { keyringFor, withEmbeddedSecrets, type Keyring } from '@fleetmeter/secrets';
 import { resealHashingKeys } from '@fleetmeter/tenancy';
@@ -13,7 +13,7 @@ import { readBackup } from './file.js';
 /** A letter may be dead for the very reason that it cannot be opened. */
 function resealLetter(keyring: Keyring, letter: Message): Buffer {
   try {
-    return resealEnvelope(keyring, letter);
+    return reseal(keyring, letter);
   } catch (error) {
     if (error instanceof PermanentError) return letter.value;
     throw error;

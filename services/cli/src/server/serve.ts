@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { openBus } from '@fleetmeter/bus';
 import { readConfig, type Config } from '@fleetmeter/config';
 import { codeOf, createLogger, UserError, type Logger, type ServiceName } from '@fleetmeter/runtime';
 import { withEmbeddedSecrets } from '@fleetmeter/secrets';
 import { collectDefaultMetrics, Registry } from 'prom-client';
+import { tuneEngine } from './engine.js';
 import { startOpsServer } from './ops-server.js';
 import { Services } from './services.js';
 import { migrateWhenUp, openStore } from './storage.js';
@@ -14,12 +14,6 @@ import { welcome } from './welcome.js';
 const STOP_DEADLINE_MS = 55_000;
 /** prom-client's default of 10 ms would be most of an idle process's work. */
 const EVENT_LOOP_SAMPLE_MS = 500;
-/** V8 counts buffers against the heap's limit, and so would otherwise collect a small heap in full several times a second. */
-const HEAP_GROWTH = '--heap-growing-percent=200';
-/** Several threads collect the young objects a little sooner, for more CPU in all. */
-const LONE_SCAVENGER = '--no-parallel-scavenge';
-/** Requests and messages of a few KiB are then slices of one allocation. */
-const BUFFER_POOL_BYTES = 64 * 1024;
 
 /** Under `npm start` a terminal's Ctrl-C arrives twice, so a second signal does not cut the drain short. */
 function stopSignal(log: Logger): AbortSignal {
@@ -73,9 +67,7 @@ async function run(names: readonly ServiceName[], given: Config, log: Logger, si
 
 /** Runs until SIGTERM or SIGINT, then finishes the work in hand. */
 export async function serve(names: readonly ServiceName[]): Promise<void> {
-  setFlagsFromString(HEAP_GROWTH);
-  setFlagsFromString(LONE_SCAVENGER);
-  Buffer.poolSize = BUFFER_POOL_BYTES;
+  tuneEngine(names);
   const config = readConfig();
   const log = createLogger(config.FLEETMETER_LOG_LEVEL);
   const signal = stopSignal(log);
