@@ -26,9 +26,16 @@ export function spreadsOf<Name extends string>(rounds: Record<Name, number>[]): 
   return Object.fromEntries(spreads) as Record<Name, Spread>;
 }
 
-/** Runs one round to warm up, and then those that count. */
-export async function repeat<Round>(rounds: number, run: () => Promise<Round>): Promise<Round[]> {
+/** V8 is still compiling in the second and third round. */
+const WARM_UP_ROUNDS = 3;
+
+/** Runs rounds to warm up, and then those that count. */
+export async function repeat<Round>(
+  rounds: number,
+  run: () => Promise<Round>,
+  warmUps = WARM_UP_ROUNDS,
+): Promise<Round[]> {
   const results: Round[] = [];
-  for (let round = 0; round <= rounds; round++) results.push(await run());
-  return results.slice(1);
+  while (results.length < warmUps + rounds) results.push(await run());
+  return results.slice(warmUps);
 }

@@ -43,7 +43,7 @@ const options: {
   .addOption(new Option('--transports <names...>', 'for front').choices(TRANSPORTS).default(TRANSPORTS))
   .option('--agents <names...>', 'replay only the recordings of these')
   .option('--scale <factor>', 'multiplies every size and duration', positive, 1)
-  .option('--rounds <count>', 'after one to warm up', positive, 5)
+  .option('--rounds <count>', 'after those that warm up', positive, 5)
   .option('--rate <records>', 'per second, for soak', positive, 10_000)
   .option('--json', 'end with all figures as one line of JSON')
   .parse()

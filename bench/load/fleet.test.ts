@@ -28,17 +28,27 @@ test('both shapes hold every record, at the stated sizes', () => {
   expect(Math.max(...large.map(({ records }) => records))).toBeLessThanOrEqual(512);
 });
 
-test('a replay has new ids, times and people, and keeps what the recording kept', () => {
-  const sanitizer = testSanitizer({}, 1000);
-  const records = load.requests.flatMap((request) =>
-    cleanRecords(sanitizer.sanitize({ ...PLAIN_SENDER, kind: 'otlp', ...request })),
-  );
+const sanitizer = testSanitizer({}, 1000);
+const records = load.requests.flatMap((request) =>
+  cleanRecords(sanitizer.sanitize({ ...PLAIN_SENDER, kind: 'otlp', ...request })),
+);
+const reports = toReports(records, { labels: [], notify() {} });
+
+test('a replay has new ids and times, and keeps what the recording kept', () => {
   expect(records).toHaveLength(load.kept);
-  const reports = toReports(records, { labels: [], notify() {} });
   const calls = reports.filter((report) => report.source === 'log' && report.action === 'api_call' && report.requestId);
   expect(new Set(calls.map((call) => call.requestId)).size).toBe(calls.length);
-  expect(new Set(reports.map((report) => report.user)).size).toBeGreaterThan(20);
   expect(reports.filter((report) => Math.abs(report.time - now) > 600_000)).toEqual([]);
+});
+
+test('each person has one team and one project, however many turns they take', () => {
+  const distinct = (keyOf) => new Set(reports.map(keyOf)).size;
+  const people = distinct(({ user }) => user);
+  expect(people).toBeGreaterThan(200);
+  expect(people).toBeLessThanOrEqual(distinct(({ sessionId, user }) => sessionId ?? user));
+  expect(distinct(({ user, team, project }) => `${user} ${team} ${project}`)).toBe(people);
+  expect(distinct(({ team }) => team)).toBeLessThan(30);
+  expect(distinct(({ project }) => project)).toBeLessThan(205);
 });
 
 test('the load compresses no better than the same mix of recordings', () => {

@@ -11,7 +11,8 @@ import {
 import { cleanRecords, payloadOf, PLAIN_SENDER, scenarios, testSanitizer, type Scenario } from '@fleetmeter/testing';
 
 /** What a replay writes over: text that belongs to a developer, session or turn, prose, an id's bytes, or a time. */
-export type BlankKind = 'team' | 'project' | 'developer' | 'session' | 'turn' | 'prose' | 'bytes' | 'nanos' | 'iso';
+const KINDS = ['team', 'project', 'developer', 'session', 'prose', 'turn', 'bytes', 'nanos', 'iso'] as const;
+export type BlankKind = (typeof KINDS)[number];
 
 export interface Blank {
   kind: BlankKind;
@@ -131,7 +132,9 @@ function turnOf(scenario: Scenario): RecordedTurn {
   // One value is one blank throughout, so that what matched in the recording matches in each replay.
   const all = requests.flatMap(({ blanks }) => blanks);
   const named = all.filter(({ kind }) => kind === 'session');
-  const shared = new Map([...all, ...named].map((blank) => [blank.recorded.toString('hex'), blank]));
+  // Its first kind holds: a person's address looks like prose in a request that is all noise.
+  const lastToFirst = all.toSorted((a, b) => KINDS.indexOf(b.kind) - KINDS.indexOf(a.kind));
+  const shared = new Map(lastToFirst.map((blank) => [blank.recorded.toString('hex'), blank]));
   const pieces = requests.map(({ signal, body, blanks }) => {
     const own = [...new Set([...named, ...blanks].map((blank) => shared.get(blank.recorded.toString('hex')) ?? blank))];
     const records = checkRequest(signal, body);

@@ -21,10 +21,13 @@ const countEvents = (store: Store) => numberFrom(store.owner, 'SELECT count(*) F
 async function storeLoad(bench: Bench, ours: Deployment, fleet: Fleet, records: number, options?: LoadOptions) {
   const load = fleet.load(bench.scaled(records), { withoutNoise: true, ...options });
   ours.expect(load);
-  const cpu = await cpuDuring({ normalize: ours.pidOf('normalize'), postgres: bench.servers.pids.postgres }, async () => {
-    await sendAll(ours.receiver, load.requests, AGENTS);
-    await ours.untilStored();
-  });
+  const cpu = await cpuDuring(
+    { normalize: ours.pidOf('normalize'), postgres: bench.servers.pids.postgres },
+    async () => {
+      await sendAll(ours.receiver, load.requests, AGENTS);
+      await ours.untilStored();
+    },
+  );
   return { ...cpu, kept: load.kept };
 }
 
@@ -57,7 +60,9 @@ export const PIPELINE = ['ingest', 'sanitize', 'normalize', 'console'] as const;
 export function store(bench: Bench) {
   return withDeployment(bench.servers, PIPELINE, async (ours, database) => {
     const fleet = new Fleet(bench.recordings);
-    await database.owner.query('CREATE TABLE bare_events (LIKE fm.events INCLUDING ALL)');
+    await database.owner.query(
+      'CREATE TABLE bare_events (LIKE fm.events INCLUDING ALL) WITH (autovacuum_enabled = off)',
+    );
     const rounds = await repeat(bench.rounds, async () => {
       const before = await countEvents(database);
       const { normalize, postgres, kept } = await storeLoad(bench, ours, fleet, ROUND_RECORDS);
