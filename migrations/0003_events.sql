@@ -14,7 +14,7 @@ CREATE TABLE fm.streams (
   team text,
   project text,
   -- For each kind of action, how many events each source holds: what decides which of them count.
-  contests jsonb NOT NULL DEFAULT '{}',
+  contests json NOT NULL DEFAULT '{}',
   -- For each source: [usage records, their tokens].
   by_source jsonb NOT NULL DEFAULT '{}',
   events integer NOT NULL DEFAULT 0,
@@ -63,8 +63,8 @@ CREATE TABLE fm.events (
   sibling_key uuid,
   agent text NOT NULL,
   action text NOT NULL,
-  stated_category text,
-  category text NOT NULL,
+  -- Only where the record states one that the action does not imply.
+  category text,
   agent_version text,
   user_id text,
   team text,
@@ -74,7 +74,9 @@ CREATE TABLE fm.events (
   model text,
   provider text,
   request_id text,
+  -- A prompt's id is in the one column or, taking half the room, in the other.
   prompt_id text,
+  prompt_uuid uuid,
   query_source text,
   subagent text,
   tool_call_id text,
@@ -119,10 +121,11 @@ CREATE TABLE fm.events (
   is_estimate boolean,
   notional boolean,
   price_table_version text,
-  -- By source, so that they merge by rank.
-  attributes jsonb,
-  PRIMARY KEY (stream_id, id, time)
+  -- By source once there are several, so that they merge by rank. As text they take a third less room than as jsonb.
+  attributes json
 ) PARTITION BY RANGE (time);
+-- A quarter of an id is enough to find it within a stream.
+CREATE INDEX events_by_id ON fm.events (stream_id, uuid_hash(id));
 CREATE INDEX events_by_time ON fm.events (tenant_id, time);
 CREATE INDEX events_by_sibling ON fm.events (sibling_key, time) WHERE sibling_key IS NOT NULL;
 CREATE INDEX events_yielding ON fm.events (tenant_id, yields_to, time) WHERE yields_to IS NOT NULL AND counted;
@@ -149,9 +152,9 @@ CREATE TABLE fm.outbox (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   tenant_id integer NOT NULL,
   created_at timestamptz NOT NULL DEFAULT now(),
+  -- The message's value, compressed with Snappy.
   changes bytea NOT NULL
 );
--- A row lives for milliseconds, so compressing it is waste.
 ALTER TABLE fm.outbox ALTER changes SET STORAGE EXTERNAL;
 
 -- What retention has dropped. It never moves back, so a replay cannot count it again under a longer retention.

@@ -3,10 +3,17 @@
 
 CREATE VIEW fleetmeter.events WITH (security_invoker) AS
 SELECT t.name AS tenant, e.id, e.revision, e.time, e.day, e.agent, e.agent_version, s.name AS session_id,
-  e.action, e.category, CASE WHEN e.inferred THEN 'inferred' ELSE 'observed' END AS fidelity, e.source,
+  e.action, coalesce(e.category, CASE
+    WHEN split_part(e.action, '.', 1) IN ('prompt', 'command', 'file', 'mcp', 'approval', 'tool', 'metric')
+      THEN split_part(e.action, '.', 1)
+    WHEN e.action LIKE 'policy.%' THEN 'approval'
+    WHEN e.action IN ('token.usage', 'cost.usage') THEN 'metric'
+    ELSE 'session' END) AS category,
+  CASE WHEN e.inferred THEN 'inferred' ELSE 'observed' END AS fidelity, e.source,
   e.user_id, p.display_name AS user_name, coalesce(e.team, e.people_team) AS team,
   coalesce(e.project, 'unknown') AS project, coalesce(e.labels, '{}') AS labels,
-  e.model, e.provider, e.request_id, e.prompt_id, e.query_source, e.subagent,
+  e.model, e.provider, e.request_id, coalesce(e.prompt_id, e.prompt_uuid::text) AS prompt_id,
+  e.query_source, e.subagent,
   e.tool_call_id, e.tool_name, e.mcp_server, e.decided_by,
   e.error, e.status_code, e.exit_code, e.retries, e.duration_ms,
   e.context_used AS context_used_tokens, e.context_limit AS context_limit_tokens, e.context_utilization,
@@ -18,11 +25,12 @@ SELECT t.name AS tenant, e.id, e.revision, e.time, e.day, e.agent, e.agent_versi
   e.input_cost_usd, e.cache_read_cost_usd, e.cache_write_cost_usd, e.output_cost_usd, e.reasoning_cost_usd,
   e.cache_savings_usd, e.is_estimate, e.notional, e.price_table_version,
   e.lines_added, e.lines_removed, e.commits, e.pull_requests, e.edits_accepted, e.edits_rejected, e.active_ms,
-  -- The right side of || wins, so the best source comes last.
-  coalesce(e.attributes -> 'metric', '{}') || coalesce(e.attributes -> 'total', '{}')
-    || coalesce(e.attributes -> 'hook', '{}') || coalesce(e.attributes -> 'transcript', '{}')
-    || coalesce(e.attributes -> 'span', '{}') || coalesce(e.attributes -> 'plugin', '{}')
-    || coalesce(e.attributes -> 'log', '{}') AS attributes
+  CASE WHEN e.sources & (e.sources - 1) = 0 THEN coalesce(e.attributes::jsonb, '{}') ELSE (
+    -- The right side of || wins, so the best source comes last.
+    SELECT coalesce(of -> 'metric', '{}') || coalesce(of -> 'total', '{}') || coalesce(of -> 'hook', '{}')
+      || coalesce(of -> 'transcript', '{}') || coalesce(of -> 'span', '{}') || coalesce(of -> 'plugin', '{}')
+      || coalesce(of -> 'log', '{}')
+    FROM (SELECT e.attributes::jsonb AS of OFFSET 0) AS parsed) END AS attributes
 FROM fm.events e
 LEFT JOIN fm.tenants t ON t.id = e.tenant_id
 LEFT JOIN fm.streams s ON s.id = e.stream_id AND s.is_session

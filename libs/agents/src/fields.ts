@@ -1,4 +1,4 @@
-import type { TelemetryRecord, Value } from '@fleetmeter/otlp';
+import type { Attributes, TelemetryRecord, Value } from '@fleetmeter/otlp';
 
 const DECIMAL = /^\s*-?\d+(?:\.\d+)?(?:e[+-]?\d+)?\s*$/i;
 
@@ -66,14 +66,15 @@ export class Fields {
   }
 
   first(keys: readonly string[]): Value | undefined {
-    const { attributes, resource } = this.record;
-    for (const from of [attributes, resource]) {
-      for (const key of keys) {
-        const value = from[key];
-        if (value === undefined || value === null || value === '') continue;
-        this.read.push(key);
-        return value;
-      }
+    return this.firstIn(this.record.attributes, keys) ?? this.firstIn(this.record.resource, keys);
+  }
+
+  private firstIn(attributes: Attributes, keys: readonly string[]): Value | undefined {
+    for (const key of keys) {
+      const value = attributes[key];
+      if (value === undefined || value === null || value === '') continue;
+      this.read.push(key);
+      return value;
     }
     return undefined;
   }

@@ -1,9 +1,11 @@
-import type { Attributes, TelemetryRecord } from '@fleetmeter/otlp';
+import type { Attributes, TelemetryRecord, Value } from '@fleetmeter/otlp';
 import { DERIVED_PREFIX } from './adapter.js';
 import { AGENT_NAME_KEYS, SESSION_KEYS, USER_KEYS } from './common.js';
 import type { Fields } from './fields.js';
 
 type Tree = Record<string, unknown>;
+
+export type Inherited = [key: string, value: Value | undefined][];
 
 const IN_COLUMNS = new Set([
   ...AGENT_NAME_KEYS,
@@ -45,8 +47,8 @@ const hasColumn = (key: string, labels: string[]) =>
   IN_COLUMNS.has(key) || key.startsWith(DERIVED_PREFIX) || labels.includes(key);
 
 /** As much of a resource as each of its events keeps among its attributes. */
-export function inheritable(resource: Attributes, labels: string[], onLeftOut: () => void): Attributes {
-  const kept = Object.create(null) as Attributes;
+export function inheritable(resource: Attributes, labels: string[], onLeftOut: () => void): Inherited {
+  const kept: Inherited = [];
   let room = INHERITED_CHARACTERS;
   for (const key in resource) {
     if (hasColumn(key, labels)) continue;
@@ -55,7 +57,7 @@ export function inheritable(resource: Attributes, labels: string[], onLeftOut: (
     if (size > room) {
       onLeftOut();
     } else {
-      kept[key] = value;
+      kept.push([key, value]);
       room -= size;
     }
   }
@@ -65,31 +67,34 @@ export function inheritable(resource: Attributes, labels: string[], onLeftOut: (
 /** The attributes that no column holds, with those of the GenAI conventions nested under `gen_ai`. */
 export function leftovers(
   record: TelemetryRecord,
-  inherited: Attributes,
+  inherited: Inherited,
   fields: Fields,
   labels: string[],
 ): Tree | undefined {
-  const tree = new Branch();
-  const messages: Partial<Record<'input' | 'output', Tree[]>> = {};
+  let tree: Tree | undefined;
+  let messages: Partial<Record<'input' | 'output', Tree[]>> | undefined;
 
-  const add = (attributes: Attributes): void => {
-    for (const key in attributes) {
-      if (hasColumn(key, labels)) continue;
-      if (attributes[key] === '' || attributes[key] === null) continue;
-      const isConvention = key.startsWith('gen_ai.');
-      if (isConvention ? key.startsWith('gen_ai.usage.') : key === 'gen_ai') continue;
-      if (fields.wasRead(key) && !(isConvention && KEPT_THOUGH_READ.test(key))) continue;
-      const indexed = isConvention ? INDEXED_MESSAGE.exec(key) : null;
-      if (indexed) {
-        const list = (messages[indexed[1] === 'prompt' ? 'input' : 'output'] ??= []);
-        (list[Number(indexed[2])] ??= {})[indexed[3] ?? ''] = attributes[key];
-      } else if (isConvention) place(tree, key.split('.'), attributes[key]);
-      else tree[key] = attributes[key];
+  const add = (key: string, value: Value | undefined): void => {
+    if (value === '' || value === null) return;
+    if (!key.startsWith('gen_ai.')) {
+      if (key !== 'gen_ai' && !fields.wasRead(key)) (tree ??= new Branch())[key] = value;
+      return;
+    }
+    if (key.startsWith('gen_ai.usage.') || (fields.wasRead(key) && !KEPT_THOUGH_READ.test(key))) return;
+    const indexed = INDEXED_MESSAGE.exec(key);
+    if (indexed) {
+      const list = ((messages ??= {})[indexed[1] === 'prompt' ? 'input' : 'output'] ??= []);
+      (list[Number(indexed[2])] ??= {})[indexed[3] ?? ''] = value;
+    } else {
+      place((tree ??= new Branch()), key.split('.'), value);
     }
   };
-  add(inherited);
-  add(record.attributes);
+  for (const [key, value] of inherited) add(key, value);
+  const { attributes } = record;
+  for (const key of Object.keys(attributes)) if (!hasColumn(key, labels)) add(key, attributes[key]);
 
-  for (const [side, list] of Object.entries(messages)) place(tree, ['gen_ai', side, 'messages'], Object.values(list));
-  return Object.keys(tree).length > 0 ? tree : undefined;
+  for (const [side, list] of messages ? Object.entries(messages) : []) {
+    place((tree ??= new Branch()), ['gen_ai', side, 'messages'], Object.values(list));
+  }
+  return tree;
 }

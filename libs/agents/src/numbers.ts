@@ -6,6 +6,7 @@ const MAX_COUNT_OF_A_SUM = 1e15;
 const MAX_COST_USD = 1e6;
 const MAX_INT32 = 2 ** 31 - 1;
 
+const NUMBERS = new Set<string>(NUMBER_FACTS);
 const TOKENS = new Set<string>(TOKEN_FACTS);
 
 const within = (value: number, max: number): number | undefined => (value >= 0 && value <= max ? value : undefined);
@@ -32,11 +33,13 @@ function checked(fact: NumberFact, value: number, isSum: boolean): number | unde
 /** Leaves out each number that cannot be right: a bad field does not cost the event. */
 export function checkNumbers(draft: Draft, warn: (reason: string) => void): void {
   const isSum = draft.source === 'metric' || draft.source === 'total';
-  for (const fact of NUMBER_FACTS) {
-    const value = draft[fact];
-    if (value === undefined) continue;
-    draft[fact] = checked(fact, value, isSum);
-    if (draft[fact] !== undefined) continue;
+  for (const name in draft) {
+    const value = draft[name as keyof Draft];
+    if (typeof value !== 'number' || !NUMBERS.has(name)) continue;
+    const fact = name as NumberFact;
+    const kept = checked(fact, value, isSum);
+    if (kept !== value) draft[fact] = kept;
+    if (kept !== undefined) continue;
     if (TOKENS.has(fact)) warn('invalid_token_count');
     else if (fact === 'reportedCostUsd') warn('invalid_cost');
   }

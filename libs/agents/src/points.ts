@@ -18,24 +18,45 @@ export function tokenPoint(
 /** Some exporters stamp each metric of one export with a time of its own. */
 const EXPORT_SPREAD_MS = 1000;
 
+type Amount = [fact: (typeof SUMMED_FACTS)[number], value: number];
+
 interface Group {
   report: Report;
   first: TelemetryRecord;
   start: number;
 }
 
-const completes = ({ report: known, first }: Group, report: Report, point: TelemetryRecord): boolean =>
-  Math.abs(point.time - first.time) < EXPORT_SPREAD_MS &&
-  SUMMED_FACTS.every((fact) => known[fact] === undefined || report[fact] === undefined);
+interface Series {
+  latest: Group | undefined;
+  byInstant: Map<string, Group>;
+  /** The metric that first gave each number. */
+  givers: Map<string, string>;
+}
+
+const SUMMED = new Set<string>(SUMMED_FACTS);
+
+/** A point's report has one as a rule. */
+function amountsOf(report: Report): Amount[] {
+  const amounts: Amount[] = [];
+  for (const name in report) {
+    const value = report[name as keyof Report];
+    if (typeof value === 'number' && SUMMED.has(name)) amounts.push([name as Amount[0], value]);
+  }
+  return amounts;
+}
+
+const completes = ({ report: known, first }: Group, amounts: Amount[], point: TelemetryRecord): boolean =>
+  Math.abs(point.time - first.time) < EXPORT_SPREAD_MS && amounts.every(([fact]) => known[fact] === undefined);
 
 /** The sum of several people's, teams' or labels' points is none of theirs. */
-function addTo(sum: Report, part: Report): void {
-  for (const fact of SUMMED_FACTS) {
-    const value = part[fact];
-    if (value !== undefined) sum[fact] = (sum[fact] ?? 0) + value;
-  }
-  for (const owner of ['user', 'team', 'project'] as const) if (sum[owner] !== part[owner]) sum[owner] = undefined;
-  sum.labels &&= Object.fromEntries(Object.entries(sum.labels).filter(([name, value]) => part.labels?.[name] === value));
+function addTo(sum: Report, part: Report, amounts = amountsOf(part)): void {
+  for (const [fact, value] of amounts) sum[fact] = (sum[fact] ?? 0) + value;
+  if (sum.user !== part.user) sum.user = undefined;
+  if (sum.team !== part.team) sum.team = undefined;
+  if (sum.project !== part.project) sum.project = undefined;
+  sum.labels &&= Object.fromEntries(
+    Object.entries(sum.labels).filter(([name, value]) => part.labels?.[name] === value),
+  );
 }
 
 function finalKeyOf({ report, first, start }: Group): string {
@@ -51,50 +72,50 @@ function finalKeyOf({ report, first, start }: Group): string {
  */
 export class JoinedPoints {
   private groups: Group[] = [];
-  private readonly latest = new Map<string, Group>();
-  private readonly byInstant = new Map<string, Group>();
-  /** The metric that first gave each series each number. */
-  private readonly givers = new Map<string, string>();
+  private series = new Map<string, Series>();
 
   add(report: Report, point: TelemetryRecord): void {
     const { action, sessionId, key, user, team, project } = report;
-    const series = keyOf(action, sessionId ?? undefined, key, user, team, project, point.temporality);
-    const numbers = series + keyOf(...SUMMED_FACTS.map((fact) => report[fact]));
+    // Sanitized text has no NUL.
+    const name = [action, sessionId, key, user, team, project, point.temporality].join('\0');
+    let series = this.series.get(name);
+    if (!series) this.series.set(name, (series = { latest: undefined, byInstant: new Map(), givers: new Map() }));
+    const amounts = amountsOf(report);
+    const numbers = amounts.map(([fact, value]) => fact + String(value)).join();
     // The same tokens again, under a second name.
-    if ((this.givers.get(numbers) ?? point.name) !== point.name) return;
-    this.givers.set(numbers, point.name);
-    const latest = this.latest.get(series);
-    let group = this.byInstant.get(series + point.exactTime);
-    if (!group && latest && completes(latest, report, point)) group = latest;
+    if ((series.givers.get(numbers) ?? point.name) !== point.name) return;
+    series.givers.set(numbers, point.name);
+    const { latest } = series;
+    let group = series.byInstant.get(point.exactTime);
+    if (!group && latest && completes(latest, amounts, point)) group = latest;
     if (group) {
-      addTo(group.report, report);
+      addTo(group.report, report, amounts);
       // A type that appears in a later export starts later, so the earliest start names the series for good.
       group.start = Math.min(group.start, point.startTime);
     } else {
       group = { report, first: point, start: point.startTime };
       this.groups.push(group);
     }
-    this.latest.set(series, group);
-    this.byInstant.set(series + point.exactTime, group);
+    series.latest = group;
+    series.byInstant.set(point.exactTime, group);
   }
 
   /** Gives the reports, and starts afresh for the next resource. */
   drain(): Report[] {
+    if (this.groups.length === 0) return [];
     const reports = new Map<string, Report>();
     for (const group of this.groups) {
       const { report, first } = group;
       report.key = finalKeyOf(group);
       if (first.temporality === 'cumulative') report.cumulative = true;
       // Series that differ only in their owner would get one id, and the ledger would take one for the other's repeat.
-      const id = keyOf(report.action, report.sessionId ?? undefined, report.key, first.exactTime);
+      const id = [report.action, report.sessionId, report.key, first.exactTime].join('\0');
       const twin = reports.get(id);
       if (twin) addTo(twin, report);
       else reports.set(id, report);
     }
     this.groups = [];
-    this.givers.clear();
-    this.latest.clear();
-    this.byInstant.clear();
+    this.series = new Map();
     return [...reports.values()];
   }
 }

@@ -11,7 +11,7 @@ import {
 } from './common.js';
 import { Fields, keyOf, toText, toTime } from './fields.js';
 import { draftOfHook, isHookRecord } from './hook-record.js';
-import { inheritable, leftovers } from './leftovers.js';
+import { inheritable, leftovers, type Inherited } from './leftovers.js';
 import { normalizeNames } from './names.js';
 import { checkNumbers } from './numbers.js';
 import { JoinedPoints } from './points.js';
@@ -24,6 +24,8 @@ export interface ReportOptions {
   notify: (kind: 'warning' | 'skipped', reason: string, agent: string) => void;
 }
 
+const NO_AGENT = resolveAgent('');
+const NAME_KEYS = [AGENT_ATTRIBUTE, ...AGENT_NAME_KEYS];
 const SOURCE_OF_KIND = { log: 'log', span: 'span', point: 'metric' } as const;
 
 /** The reports in the records of one sanitized request. */
@@ -32,13 +34,13 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
   const points = new JoinedPoints();
   const toolKeys = new Map<string, number>();
   let resource: Attributes | undefined;
-  let agent = resolveAgent('');
-  let inherited: Attributes = {};
+  let agent = NO_AGENT;
+  let inherited: Inherited = [];
   const warnOfSize = () => options.notify('warning', 'large_resource', agent.id);
 
   const closeResource = (): void => {
     for (const report of points.drain()) reports.push(report);
-    toolKeys.clear();
+    if (toolKeys.size > 0) toolKeys.clear();
   };
 
   for (const record of records) {
@@ -68,11 +70,11 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
 }
 
 const agentOf = (resource: Attributes): Agent =>
-  resolveAgent([AGENT_ATTRIBUTE, ...AGENT_NAME_KEYS].map((key) => toText(resource[key])).find(Boolean) ?? '');
+  resolveAgent(NAME_KEYS.map((key) => toText(resource[key])).find(Boolean) ?? '');
 
 function reportsOf(
   record: TelemetryRecord,
-  inherited: Attributes,
+  inherited: Inherited,
   agent: Agent,
   { labels, notify }: ReportOptions,
 ): Report[] {

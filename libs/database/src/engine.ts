@@ -22,6 +22,8 @@ export const PARSERS: Record<number, (text: string) => unknown> = {
 const SETTINGS =
   "SET LOCAL TIME ZONE 'UTC'; SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off;";
 
+export const formatOf = (rows: string | Buffer) => (typeof rows === 'string' ? '(FORMAT text)' : '(FORMAT binary)');
+
 export const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
 
 export function storeOn(engine: Engine): Store {

@@ -2,7 +2,7 @@ import type { PGlite } from '@electric-sql/pglite';
 import { startIn } from './embedded/folder.js';
 import { Instance } from './embedded/instance.js';
 import { keepUp, UPKEEP_EVERY_BYTES } from './embedded/upkeep.js';
-import { storeOn, type Engine } from './engine.js';
+import { formatOf, storeOn, type Engine } from './engine.js';
 import type { Store, Transaction } from './port.js';
 
 type Work<T> = (tx: Transaction) => Promise<T>;
@@ -19,7 +19,7 @@ const transact = <T>(pglite: PGlite, preamble: string, work: Work<T>): Promise<T
         // PGlite's COPY reads a file, which only the login itself may do.
         const role = await tx.query<{ name: string }>('SELECT current_user AS name');
         await tx.exec('SET LOCAL ROLE NONE');
-        await tx.query(`COPY ${target} FROM '/dev/blob'`, [], { blob: new Blob([rows]) });
+        await tx.query(`COPY ${target} FROM '/dev/blob' ${formatOf(rows)}`, [], { blob: new Blob([rows]) });
         await tx.query("SELECT set_config('role', $1, true)", [role.rows[0]?.name]);
       },
     });

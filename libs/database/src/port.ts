@@ -11,8 +11,11 @@ export interface Sql {
 export interface Transaction extends Sql {
   /** Several statements, without parameters. */
   script(text: string): Promise<void>;
-  /** `COPY target FROM STDIN` in text format. Postgres refuses it on a table whose row-level security binds the role. */
-  copyIn(target: string, rows: string): Promise<void>;
+  /**
+   * `COPY target FROM STDIN`, of a string in text format or a buffer in binary. Postgres refuses it on a table whose
+   * row-level security binds the role.
+   */
+  copyIn(target: string, rows: string | Buffer): Promise<void>;
 }
 
 /** Postgres as one role. A lone `query` is a transaction of its own; nothing outlives one, so PgBouncer can pool. */

@@ -1,7 +1,7 @@
 import { finished } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
-import { PARSERS, storeOn } from './engine.js';
+import { formatOf, PARSERS, storeOn } from './engine.js';
 import type { Store, Transaction } from './port.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -11,7 +11,7 @@ const transactionOn = (client: pg.PoolClient): Transaction => ({
   async script(text) {
     await client.query(text);
   },
-  copyIn: (target, rows) => finished(client.query(copyFrom(`COPY ${target} FROM STDIN`)).end(rows)),
+  copyIn: (target, rows) => finished(client.query(copyFrom(`COPY ${target} FROM STDIN ${formatOf(rows)}`)).end(rows)),
 });
 
 /** Connects on first use, so a service can start while Postgres is away. */

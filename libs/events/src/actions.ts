@@ -25,6 +25,8 @@ const ACTIONS_BY_CATEGORY = {
 export type Category = keyof typeof ACTIONS_BY_CATEGORY;
 export type Action = (typeof ACTIONS_BY_CATEGORY)[Category][number] | `policy.${string}` | `metric.${string}`;
 
+/** All but those that end in a policy's or a metric's own name. */
+export const FIXED_ACTIONS: readonly Action[] = Object.values(ACTIONS_BY_CATEGORY).flat();
 export const CATEGORIES = Object.keys(ACTIONS_BY_CATEGORY) as Category[];
 
 const CATEGORY_OF = new Map<string, Category>(

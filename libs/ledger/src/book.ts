@@ -4,9 +4,10 @@ import { derive, type Draft, type LedgerEvent } from './event.js';
 import { merge } from './merge.js';
 import { writeOutbox, type Letter } from './outbox.js';
 import { deleteEvents, insertEvents } from './store/event-queries.js';
-import { rowOf } from './store/event-row.js';
+import { measure } from './store/measures.js';
 import type { Streams } from './store/streams.js';
 import { Totals } from './store/totals.js';
+import { rowsOf } from './store/write-event.js';
 import { readTeams, type Terms } from './terms.js';
 
 export interface Change {
@@ -58,25 +59,27 @@ export class Book {
   async restatements(): Promise<Change[]> {
     const all = await this.derived(this.drafts());
     return all.filter(
-      ({ before, after }) => !before || rowOf({ ...before, revision: after.revision }) !== rowOf(after),
+      ({ before, after }) => !before || !rowsOf([{ ...before, revision: after.revision }]).equals(rowsOf([after])),
     );
   }
 
   /** Writes the events, their streams and their totals. Gives what is to be published once this has committed. */
   async write(changes: Change[]): Promise<Letter[]> {
     const totals = new Totals();
+    const add = (event: LedgerEvent, sign: 1 | -1) => {
+      const measured = measure(event);
+      totals.add(event, measured, sign);
+      event.stream.add(event, measured, sign);
+    };
+    const replaced: LedgerEvent[] = [];
     for (const { before, after } of changes) {
       if (before) {
-        totals.add(before, -1);
-        before.stream.add(before, -1);
+        add(before, -1);
+        replaced.push(before);
       }
-      totals.add(after, 1);
-      after.stream.add(after, 1);
+      add(after, 1);
     }
-    await deleteEvents(
-      this.tx,
-      changes.flatMap(({ before }) => before ?? []),
-    );
+    await deleteEvents(this.tx, replaced);
     await insertEvents(
       this.tx,
       changes.map(({ after }) => after),

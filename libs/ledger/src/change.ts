@@ -1,6 +1,6 @@
-import type { EventChange } from '@fleetmeter/events';
+import { categoryOf, type EventChange } from '@fleetmeter/events';
 import { isSession } from './entry.js';
-import { categoryOfEntry, teamOf, type LedgerEvent } from './event.js';
+import { teamOf, type LedgerEvent } from './event.js';
 
 /** An event as the `events` topic carries it. One that does not count is a retraction. */
 export function changeOf(event: LedgerEvent): EventChange {
@@ -13,7 +13,7 @@ export function changeOf(event: LedgerEvent): EventChange {
     time: entry.time,
     agent: entry.agent,
     action: entry.action,
-    category: categoryOfEntry(entry),
+    category: facts.category ?? categoryOf(entry.action) ?? 'session',
     fidelity: entry.inferred ? 'inferred' : 'observed',
     source: entry.source,
     session_id: isSession(entry.stream) ? entry.stream : undefined,

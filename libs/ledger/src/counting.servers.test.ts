@@ -1,3 +1,4 @@
+import { categoryOf, FIXED_ACTIONS } from '@fleetmeter/events';
 import { ENGINES, ledgerTenant, NOON, openTestStore } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 
@@ -35,6 +36,28 @@ describe.each(ENGINES)('counting once on %s', (engine) => {
     expect(rows).toEqual([
       { time: new Date(NOON), source: 'log', output_tokens: 948, reasoning_tokens: 126, duration_ms: 10 },
     ]);
+  });
+
+  it('gives each action its category, in the view as on the topic, unless the record states another', async () => {
+    const actions = [...FIXED_ACTIONS, 'policy.blocked', 'metric.commits'];
+    const tenant = await ledgerTenant(store);
+    const reports = [...actions.map((action) => ({ action })), { action: 'tool.failed', category: 'mcp' }];
+    const { letters } = await tenant.record(
+      reports.map((report, at) => ({ ...report, key: `${at}`, time: NOON + at })),
+    );
+    const expected = [...actions.map(categoryOf), 'mcp'];
+    const rows = await tenant.query('SELECT category FROM fleetmeter.events ORDER BY time');
+    expect(rows.map((row) => row.category)).toEqual(expected);
+    expect(JSON.parse(letters[0].changes).map((change) => change.category)).toEqual(expected);
+  });
+
+  it("keeps a prompt's id as it was spelt", async () => {
+    const uuid = '0294966e-0b9d-b45f-efa6-ec60761c2236';
+    const ids = [uuid, uuid.toUpperCase(), uuid.replaceAll('-', ''), `${uuid}\n`, 'p1'];
+    const logs = ids.map((promptId, at) => ({ promptId, requestId: `r${at}`, time: NOON + at }));
+    const spans = logs.map(({ requestId }) => ({ requestId, source: 'span' }));
+    const rows = await inAnyOrder([...logs, ...spans], 'SELECT prompt_id FROM fleetmeter.calls ORDER BY time');
+    expect(rows.map((row) => row.prompt_id)).toEqual(ids);
   });
 
   it('counts metrics only while they are alone', async () => {

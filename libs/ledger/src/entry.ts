@@ -29,8 +29,31 @@ export interface Entry {
   /** Present on a point of a cumulative series: how far the series had come before it. */
   base: Quantities | undefined;
   facts: Facts;
-  attributes: Partial<Record<Source, Record<string, unknown>>> | undefined;
+  /** As they were reported or, once there are several sources, under the name of each. */
+  attributes: Record<string, unknown> | undefined;
 }
+
+/** A spread would give the copy a shape of its own, and so slow down all code that reads entries. */
+export const copyOf = (entry: Entry): Entry => ({
+  id: entry.id,
+  tenantId: entry.tenantId,
+  stream: entry.stream,
+  time: entry.time,
+  keyId: entry.keyId,
+  agent: entry.agent,
+  action: entry.action,
+  inferred: entry.inferred,
+  source: entry.source,
+  sources: entry.sources,
+  ranks: entry.ranks,
+  matchable: entry.matchable,
+  yieldsTo: entry.yieldsTo,
+  coversTrace: entry.coversTrace,
+  siblingKey: entry.siblingKey,
+  base: entry.base,
+  facts: entry.facts,
+  attributes: entry.attributes,
+});
 
 const RANKS = Object.fromEntries(SOURCES.map((source, rank) => [source, rank])) as Record<Source, number>;
 
@@ -55,5 +78,6 @@ export const isSum = ({ source }: Entry): boolean => source === 'total' || sourc
 export function isUsage(action: Action, facts: Facts): boolean {
   if (isSuccessfulCall(action, facts) || action === 'token.usage' || action === 'cost.usage') return true;
   const { inputAlone, inputWithCache, outputAlone, outputWithReasoning, cacheRead, cacheWrite, reasoning } = facts;
-  return [inputAlone, inputWithCache, outputAlone, outputWithReasoning, cacheRead, cacheWrite, reasoning].some(Boolean);
+  const read = (inputAlone ?? 0) + (inputWithCache ?? 0) + (cacheRead ?? 0) + (cacheWrite ?? 0);
+  return read + (outputAlone ?? 0) + (outputWithReasoning ?? 0) + (reasoning ?? 0) > 0;
 }

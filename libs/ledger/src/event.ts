@@ -1,13 +1,4 @@
-import {
-  categoryOf,
-  disjointTokens,
-  hasTokens,
-  toNanoUsd,
-  type Category,
-  type Cost,
-  type NanoUsd,
-  type Tokens,
-} from '@fleetmeter/events';
+import { disjointTokens, hasTokens, toNanoUsd, type Cost, type NanoUsd, type Tokens } from '@fleetmeter/events';
 import { contextWindowOf } from './context-window.js';
 import { amountsOf } from './counting/series.js';
 import { isSuccessfulCall, isSum, isUsage, rankOf, type Entry } from './entry.js';
@@ -20,6 +11,8 @@ import type { Terms } from './terms.js';
 export interface LedgerEvent {
   entry: Entry;
   stream: Stream;
+  /** Where its row lies in its partition, once stored. It stays there while the stream is locked. */
+  position: string | undefined;
   revision: number;
   counted: boolean;
   /** In the tenant's time zone. */
@@ -40,8 +33,6 @@ export interface Draft {
   entry: Entry;
   counted: boolean;
 }
-
-export const categoryOfEntry = ({ facts, action }: Entry): Category => facts.category ?? categoryOf(action) ?? 'tool';
 
 export const teamOf = (event: LedgerEvent): string | undefined => event.entry.facts.team ?? event.peopleTeam;
 
@@ -76,6 +67,7 @@ export function derive({ before, entry, counted }: Draft, stream: Stream, terms:
   return {
     entry,
     stream,
+    position: undefined,
     revision: (before?.revision ?? 0) + 1,
     counted,
     day: terms.dayOf(entry.time),

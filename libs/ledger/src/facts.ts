@@ -4,7 +4,7 @@ import type { Facts } from '@fleetmeter/events';
 // `given` and `base` columns), so a new fact goes at the end of FACT_NAMES and, if it is one, of QUANTITIES.
 
 export const TEXT_FACTS = [
-  ['category', 'stated_category'],
+  ['category', 'category'],
   ['agentVersion', 'agent_version'],
   ['user', 'user_id'],
   ['team', 'team'],
@@ -66,18 +66,17 @@ export const FACT_NAMES = [
 
 export type FactName = (typeof FACT_NAMES)[number];
 
+const PLACES = new Map<string, number>(QUANTITIES.map((name, place) => [name, place]));
+
+/** In their order, with commas between and none at the end. */
 export function packQuantities(quantities: Quantities): string {
-  let packed = '';
-  let gap = '';
-  for (const name of QUANTITIES) {
-    const value = quantities[name];
-    if (value !== undefined) {
-      packed += `${gap}${value}`;
-      gap = '';
-    }
-    gap += ',';
+  let placed: (number | undefined)[] | undefined;
+  for (const name in quantities) {
+    const value = quantities[name as keyof Quantities];
+    const place = typeof value === 'number' ? PLACES.get(name) : undefined;
+    if (place !== undefined) (placed ??= [])[place] = value;
   }
-  return packed;
+  return placed?.join() ?? '';
 }
 
 export function unpackQuantities(packed: string): Quantities {

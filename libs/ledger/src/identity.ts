@@ -6,11 +6,20 @@ import { MAX_TEXT_LENGTH, storableText } from './storable.js';
 /** The 16 bytes of the ids' namespace. Stored ids derive from it and from the tuples below, so none may ever change. */
 const NAMESPACE = 'fleetmeter.event';
 
-/** A version 5 UUID. */
+const DIGIT_PLACES = Array.from({ length: 36 }, (_, place) => place).filter(
+  (place) => ![8, 13, 18, 23].includes(place),
+);
+const [VERSION_PLACE, VARIANT_PLACE] = [14, 19];
+const spelling = Buffer.alloc(36, '-');
+
+/** A version 5 UUID. Spelt in a buffer, since a string that was joined would have to be flattened later. */
 export function uuidOf(name: string): string {
   const hex = hash('sha1', NAMESPACE + name);
-  const variant = '89ab'.charAt(parseInt(hex.charAt(16), 16) & 3);
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-5${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+  let digit = 0;
+  for (const place of DIGIT_PLACES) spelling[place] = hex.charCodeAt(digit++);
+  spelling[VERSION_PLACE] = '5'.charCodeAt(0);
+  spelling[VARIANT_PLACE] = '89ab'.charCodeAt(parseInt(hex.charAt(16), 16) & 3);
+  return spelling.toString('latin1');
 }
 
 /** A session's id as it is stored. One that cannot be stored as it is stays distinct from all others. */

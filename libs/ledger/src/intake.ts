@@ -20,27 +20,35 @@ const MAX_INTEGER = 2 ** 31 - 1;
 const MAX_QUANTITY = 1e13;
 const MAX_COST_USD = 1e6;
 
+const asInteger = (value: number) => (Math.abs(value) <= MAX_INTEGER ? Math.round(value) : undefined);
+const asQuantity = (value: number) => (value >= 0 && value <= MAX_QUANTITY ? Math.round(value) : undefined);
+const asCost = (value: number) => (value >= 0 && value <= MAX_COST_USD ? value : undefined);
+
+const TEXTS = new Set<string>(TEXT_FACTS.map(([name]) => name));
+const NUMBERS = new Map<string, (value: number) => number | undefined>([
+  ...INTEGER_FACTS.map(([name]) => [name, asInteger] as const),
+  ...QUANTITIES.map((name) => [name, name === 'reportedCostUsd' ? asCost : asQuantity] as const),
+]);
+
 /** Leaves out or trims what its column could not hold, so that one odd field never costs the event. */
 function makeStorable(facts: Facts): void {
-  const texts: Partial<Record<(typeof TEXT_FACTS)[number][0], string>> = facts;
-  for (const [name] of TEXT_FACTS) {
-    const text = texts[name];
-    if (text !== undefined) texts[name] = storableText(text) || undefined;
-  }
-  for (const [name] of INTEGER_FACTS) {
-    const value = facts[name];
-    if (value !== undefined) facts[name] = Math.abs(value) <= MAX_INTEGER ? Math.round(value) : undefined;
-  }
-  for (const name of QUANTITIES) {
-    const value = facts[name];
+  const values = facts as Record<string, unknown>;
+  // Most facts are absent, and this loop passes those over many times faster than one that asks for each by name.
+  for (const name in values) {
+    const value = values[name];
     if (value === undefined) continue;
-    if (name === 'reportedCostUsd') facts[name] = value >= 0 && value <= MAX_COST_USD ? value : undefined;
-    else facts[name] = value >= 0 && value <= MAX_QUANTITY ? Math.round(value) : undefined;
+    let stored: unknown = value;
+    if (typeof value === 'string') stored = TEXTS.has(name) ? storableText(value) || undefined : value;
+    else if (typeof value === 'number') stored = (NUMBERS.get(name) ?? Number)(value);
+    if (stored !== value) values[name] = stored;
   }
   if (facts.labels && isEmpty(facts.labels)) facts.labels = undefined;
 }
 
-const isEmpty = (object: object) => Object.keys(object).length === 0;
+function isEmpty(object: object): boolean {
+  for (const key in object) if (Object.hasOwn(object, key)) return false;
+  return true;
+}
 
 const actionOf = ({ action, exitCode }: Report): Action =>
   exitCode && toolStepOf(action) === 'result' ? 'tool.failed' : (storableText(action) as Action);
@@ -77,6 +85,6 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
     siblingKey: cumulative ? id : pairKey,
     base: cumulative ? {} : undefined,
     facts: report,
-    attributes: attributes && !isEmpty(attributes) ? { [source]: attributes } : undefined,
+    attributes: attributes && !isEmpty(attributes) ? attributes : undefined,
   };
 }

@@ -31,7 +31,8 @@ export class Ledger {
 
   /** All or nothing, in one transaction. Any number of processes may record at once. */
   async record(deliveries: Delivery[]): Promise<Receipt> {
-    const entries = deliveries.flatMap((delivery) => delivery.reports.map((report) => entryOf(report, delivery)));
+    const entries: Entry[] = [];
+    for (const delivery of deliveries) for (const report of delivery.reports) entries.push(entryOf(report, delivery));
     if (entries.length === 0) return { refused: [], letters: [] };
     try {
       return await this.store(entries);

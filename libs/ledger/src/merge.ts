@@ -1,9 +1,10 @@
-import { blankReport, SOURCES, type Facts } from '@fleetmeter/events';
+import { blankReport, type Facts } from '@fleetmeter/events';
 import { compareText } from '@fleetmeter/runtime';
-import { isSession, rankOf, type Entry } from './entry.js';
+import { copyOf, isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
 import { lookAlikeKey } from './identity.js';
-import { canonicalJson, storableJson } from './storable.js';
+import { mergeAttributes } from './merge-attributes.js';
+import { compareValues } from './storable.js';
 
 // Each field takes the least of its candidates under a total order, so merging is commutative, associative and
 // idempotent. That needs the rank of the source behind each field: `ranks` has a digit for the time, stream, action and
@@ -18,7 +19,10 @@ export const RECEIVED_TIME_RANKS = '9';
 
 export const hasOwnTime = (entry: Entry): boolean => !entry.ranks.startsWith(RECEIVED_TIME_RANKS);
 
-const rankAt = (entry: Entry, field: number) => Number(entry.ranks[field] ?? rankOf(entry.source));
+const ZERO = '0'.charCodeAt(0);
+
+const rankAt = ({ ranks, source }: Entry, field: number) =>
+  field < ranks.length ? ranks.charCodeAt(field) - ZERO : rankOf(source);
 
 export const rankOfFact = (entry: Entry, name: FactName): number =>
   rankAt(entry, FIRST_FACT + FACT_NAMES.indexOf(name));
@@ -28,49 +32,24 @@ const prefer = (a: boolean, b: boolean) => Number(b) - Number(a);
 
 const isRefusal = ({ action }: Entry) => action === 'tool.failed' || action === 'approval.denied';
 
-/** Within one source the greater number wins: a call's counts only grow while it streams. */
-function compareValues(a: unknown, b: unknown): number {
-  if (a === b) return 0;
-  if (typeof a === 'number' && typeof b === 'number') return b - a;
-  return compareText(canonicalJson(a), canonicalJson(b));
-}
+const FIELDS = new Map<string, number>(FACT_NAMES.map((name, index) => [name, FIRST_FACT + index]));
 
-function compareFact(a: Entry, b: Entry, name: FactName, field: number): number {
-  const [first, second] = [a.facts[name], b.facts[name]];
-  if (first === undefined || second === undefined) return prefer(first !== undefined, second !== undefined);
-  const failure = name === 'exitCode' ? prefer(first !== 0, second !== 0) : 0;
-  return failure || rankAt(a, field) - rankAt(b, field) || compareValues(first, second);
-}
-
-const asStored = (attributes: object) =>
-  Object.entries(JSON.parse(storableJson(attributes)) as Record<string, unknown>);
-
-/** Gives `known` itself where `other` adds nothing. */
-function mergeAttributes(known: Entry['attributes'], other: Entry['attributes']): Entry['attributes'] {
-  let merged = known;
-  for (const source of SOURCES) {
-    const offered = other?.[source];
-    if (!offered) continue;
-    if (!known?.[source]) {
-      merged = { ...merged, [source]: offered };
-      continue;
-    }
-    const held = new Map(asStored(known[source]));
-    const better = asStored(offered).filter(
-      ([key, value]) => !held.has(key) || compareValues(value, held.get(key)) < 0,
-    );
-    if (better.length > 0) merged = { ...merged, [source]: Object.fromEntries([...held, ...better]) };
+/** Calls `visit` for each fact that is known. Most are not, and are passed over many times faster than by name. */
+function eachFact({ facts }: Entry, visit: (name: FactName, value: unknown, field: number) => void): void {
+  for (const name in facts) {
+    const value = facts[name as FactName];
+    const field = value === undefined ? undefined : FIELDS.get(name);
+    if (field !== undefined) visit(name as FactName, value, field);
   }
-  return merged;
 }
 
 /** Two accounts of one action as one. Gives `known` itself where `other` adds nothing. */
 export function merge(known: Entry, other: Entry): Entry {
-  const winners = new Set<Entry>();
+  let wins = 0;
   const pick = (order: number) => {
-    const winner = order <= 0 ? known : other;
-    winners.add(winner);
-    return winner;
+    if (order <= 0) return known;
+    wins++;
+    return other;
   };
   const byRank = (field: number) => rankAt(known, field) - rankAt(other, field);
 
@@ -89,37 +68,42 @@ export function merge(known: Entry, other: Entry): Entry {
       byRank(ACTION) ||
       compareText(known.action, other.action),
   );
+  const ownRank = rankOf(best.source);
   const ranks = [rankAt(timed, TIME), rankAt(placed, STREAM), rankAt(named, ACTION)];
   const given: Partial<Record<FactName, unknown>> = blankReport();
-  FACT_NAMES.forEach((name, index) => {
-    const giver = pick(compareFact(known, other, name, FIRST_FACT + index));
-    const value = giver.facts[name];
-    if (value !== undefined) given[name] = value;
-    ranks.push(value === undefined ? rankOf(best.source) : rankAt(giver, FIRST_FACT + index));
+  const take = (giver: Entry, name: FactName, value: unknown, field: number) => {
+    given[name] = value;
+    while (ranks.length < field) ranks.push(ownRank);
+    ranks[field] = rankAt(giver, field);
+  };
+  eachFact(known, (name, value, field) => take(known, name, value, field));
+  eachFact(other, (name, value, field) => {
+    const held = given[name];
+    const failure = name === 'exitCode' ? prefer(held !== 0, value !== 0) : 0;
+    const order = held === undefined ? 1 : failure || byRank(field) || compareValues(held, value);
+    if (order > 0) take(pick(order), name, value, field);
   });
-  while (ranks.at(-1) === rankOf(best.source)) ranks.pop();
+  while (ranks.at(-1) === ownRank) ranks.pop();
 
   const sources = known.sources | other.sources;
-  const attributes = mergeAttributes(known.attributes, other.attributes);
-  if (!winners.has(other) && sources === known.sources && attributes === known.attributes) return known;
+  const attributes = mergeAttributes(known, other);
+  if (wins === 0 && sources === known.sources && attributes === known.attributes) return known;
 
   const facts = given as Facts;
-  const entry = {
-    ...known,
-    stream: placed.stream,
-    time: timed.time,
-    keyId: best.keyId,
-    agent: best.agent,
-    action: named.action,
-    inferred: named.inferred,
-    source: best.source,
-    sources,
-    ranks: ranks.join(''),
-    yieldsTo: best.yieldsTo,
-    matchable: known.matchable || other.matchable,
-    facts,
-    attributes,
-  };
+  const entry = copyOf(known);
+  entry.stream = placed.stream;
+  entry.time = timed.time;
+  entry.keyId = best.keyId;
+  entry.agent = best.agent;
+  entry.action = named.action;
+  entry.inferred = named.inferred;
+  entry.source = best.source;
+  entry.sources = sources;
+  entry.ranks = ranks.join('');
+  entry.yieldsTo = best.yieldsTo;
+  entry.matchable ||= other.matchable;
+  entry.facts = facts;
+  entry.attributes = attributes;
   if (!known.base && (known.siblingKey ?? other.siblingKey)) entry.siblingKey = lookAlikeKey(entry, facts);
   return entry;
 }

@@ -2,6 +2,7 @@ import { MAX_MESSAGE_BYTES, type Bus } from '@fleetmeter/bus';
 import type { Sql } from '@fleetmeter/database';
 import type { EventChange } from '@fleetmeter/events';
 import { groupBy } from '@fleetmeter/runtime';
+import { compressSync, uncompressSync } from 'snappy';
 import type { Change } from './book.js';
 import { changeOf } from './change.js';
 
@@ -35,7 +36,7 @@ export async function writeOutbox(sql: Sql, changes: Change[]): Promise<Letter[]
   const rows = await sql.query<{ id: number }>(
     `INSERT INTO fm.outbox (tenant_id, changes)
      VALUES ${letters.map(({ tenantId }, index) => `(${tenantId}, $${index + 1})`).join()} RETURNING id`,
-    letters.map((letter) => letter.changes),
+    letters.map((letter) => compressSync(letter.changes)),
   );
   return letters.map((letter, index) => ({ ...letter, id: rows[index]?.id ?? 0 }));
 }
@@ -78,7 +79,7 @@ export class Outbox {
         [abandonedAfterMs],
       );
       if (letters.length === 0) return;
-      await this.publish(letters.map((letter) => ({ ...letter, changes: Buffer.from(letter.changes) })));
+      await this.publish(letters.map((letter) => ({ ...letter, changes: uncompressSync(letter.changes) as Buffer })));
     }
   }
 }

@@ -47,7 +47,7 @@ export async function post(
   const changes = await book.changes();
   await moveCalls(
     tx,
-    changes.flatMap(({ after }) => (elsewhere.has(after.entry.id) ? after.entry : [])),
+    changes.map(({ after }) => after.entry).filter((entry) => elsewhere.has(entry.id)),
   );
   return book.write(changes);
 }

@@ -23,3 +23,10 @@ const withSortedKeys = (_key: string, value: unknown) =>
 
 /** The same text for a value before and after `jsonb` has reordered its keys. */
 export const canonicalJson = (value: unknown): string => withoutUnstorable(JSON.stringify(value, withSortedKeys));
+
+/** A total order. Within one source the greater number wins: a call's counts only grow while it streams. */
+export function compareValues(a: unknown, b: unknown): number {
+  if (a === b) return 0;
+  if (typeof a === 'number' && typeof b === 'number') return b - a;
+  return compareText(canonicalJson(a), canonicalJson(b));
+}

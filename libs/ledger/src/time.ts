@@ -33,5 +33,10 @@ export function calendarOf(timeZone: string): (time: number) => string {
     max: 256,
     memoMethod: (quarter) => new TZDate(quarter * QUARTER_HOUR_MS, timeZone).toISOString().slice(0, 10),
   });
-  return (time) => days.memo(Math.floor(time / QUARTER_HOUR_MS));
+  let last = { quarter: NaN, day: '' };
+  return (time) => {
+    const quarter = Math.floor(time / QUARTER_HOUR_MS);
+    if (quarter !== last.quarter) last = { quarter, day: days.memo(quarter) };
+    return last.day;
+  };
 }

@@ -35,7 +35,7 @@ const VARIANTS: Record<string, object[]> = {
 function valueOf({ type }: Column, id: number, marker: string): unknown {
   if (type.endsWith('[]')) return [];
   if (type === 'text') return marker;
-  if (type === 'jsonb') return { marker };
+  if (type.startsWith('json')) return { marker };
   if (type === 'boolean') return true;
   if (type === 'uuid') return crypto.randomUUID();
   if (type === 'bytea') return '\\x00';

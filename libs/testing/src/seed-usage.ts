@@ -46,7 +46,7 @@ const COMMON = {
 export function seedUsage(store: Store, tenantId: number, calls: SeededCall[]): Promise<void> {
   const rows = calls.map(({ session, ...call }) => ({
     ...COMMON,
-    ...{ id: randomUUID(), tenant_id: tenantId, agent: 'claude-code', action: 'api_call', category: 'session' },
+    ...{ id: randomUUID(), tenant_id: tenantId, agent: 'claude-code', action: 'api_call' },
     ...(!call.error && Object.fromEntries(TOKENS.map((column) => [column, 0]))),
     ...call,
     stream: session ?? randomUUID(),

@@ -2,11 +2,14 @@ import { toReports } from '@fleetmeter/agents';
 import { readOrigin, type Message, type Stage } from '@fleetmeter/bus';
 import type { Delivery, Ledger, Letter } from '@fleetmeter/ledger';
 import { decodeRecords, halveRequest } from '@fleetmeter/otlp';
+import { groupBy } from '@fleetmeter/runtime';
 import type { TenantCache } from '@fleetmeter/tenancy';
 import type { BatchAccount } from './batch-account.js';
 
 /** Small records are many to a byte, and each costs kilobytes on its way into the database. */
-const REPORTS_PER_TRANSACTION = 5000;
+const MOST_REPORTS = 4000;
+/** Past this a transaction ends with its session. What a larger one holds would outlive V8's young generation. */
+const ENOUGH_REPORTS = 1200;
 
 export class NormalizeStage implements Stage {
   readonly name = 'normalize';
@@ -22,8 +25,15 @@ export class NormalizeStage implements Stage {
   async handle(messages: Message[]): Promise<void> {
     const account = this.newAccount();
     let deliveries: Delivery[] = [];
-    let room = REPORTS_PER_TRANSACTION;
-    for (const { headers, value } of messages) {
+    let held = 0;
+    let session: string | undefined;
+    // A session's messages go together, so that its reports merge before they are stored and its rows are written once.
+    for (const { headers, value, key } of [...groupBy(messages, (message) => message.key).values()].flat()) {
+      if (held >= ENOUGH_REPORTS && (key === undefined || key !== session)) {
+        await this.record(deliveries, account);
+        [deliveries, held] = [[], 0];
+      }
+      session = key;
       const { tenantId, keyId, receivedAt, signal } = readOrigin(headers);
       const tenant = await this.tenants.get(tenantId);
       const records = decodeRecords(signal, value);
@@ -33,12 +43,12 @@ export class NormalizeStage implements Stage {
       });
       const delivery = { tenantId, keyId, receivedAt, reports };
       account.received(delivery, records.length);
-      while (reports.length > room) {
-        await this.record([...deliveries, { ...delivery, reports: reports.splice(0, room) }], account);
-        [deliveries, room] = [[], REPORTS_PER_TRANSACTION];
+      while (held + reports.length > MOST_REPORTS) {
+        await this.record([...deliveries, { ...delivery, reports: reports.splice(0, MOST_REPORTS - held) }], account);
+        [deliveries, held] = [[], 0];
       }
       deliveries.push(delivery);
-      room -= reports.length;
+      held += reports.length;
     }
     await this.record(deliveries, account);
     account.settle();

@@ -17,9 +17,16 @@ const CONTESTED_ACTIONS = new Set<string>([
   'agent.response.completed',
 ]);
 
+/** Those of the latest agent: a name that was just joined is slow as a key. */
+let names = { agent: '', byKind: new Map<string, string>() };
+
 function contestOf({ agent, action, facts }: Entry): string | undefined {
   const kind = isUsage(action, facts) ? 'usage' : CONTESTED_ACTIONS.has(action) ? action : toolStepOf(action);
-  return kind && `${kind} ${agent}`;
+  if (!kind) return undefined;
+  if (agent !== names.agent) names = { agent, byKind: new Map() };
+  let name = names.byKind.get(kind);
+  if (!name) names.byKind.set(kind, (name = `${kind} ${agent}`));
+  return name;
 }
 
 const placeOf = ({ source, matchable }: Entry) => 2 * rankOf(source) + Number(matchable);

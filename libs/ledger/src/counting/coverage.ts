@@ -26,9 +26,16 @@ function jsonOf(hours: ScopedHour[]): string {
   );
 }
 
-function coveredBy({ tenantId, agent, time, source, action, facts, coversTrace }: Entry): ScopedHour[] {
-  if (source === 'metric' || !isUsage(action, facts)) return [];
-  return (coversTrace ? [agent, coversTrace] : [agent]).map((scope) => ({ tenantId, scope, time }));
+function coveredBy(entries: Entry[]): ScopedHour[] {
+  const hours: ScopedHour[] = [];
+  for (const { tenantId, agent, time, source, action, facts, coversTrace } of entries) {
+    if (source === 'metric' || !isUsage(action, facts)) continue;
+    const last = hours.at(-1);
+    const isNew = last?.tenantId !== tenantId || last.scope !== agent || hourOf(last.time) !== hourOf(time);
+    if (isNew) hours.push({ tenantId, scope: agent, time });
+    if (coversTrace) hours.push({ tenantId, scope: coversTrace, time });
+  }
+  return hours;
 }
 
 const yieldedBy = ({ tenantId, time, yieldsTo = '' }: Entry): ScopedHour => ({ tenantId, scope: yieldsTo, time });
@@ -45,7 +52,7 @@ export class Coverage {
 
   /** Stores the hours that these reports cover, under a lock that keeps sums from being judged meanwhile. */
   async extend(sql: Sql, reported: Entry[]): Promise<Extension> {
-    const hours = reported.flatMap(coveredBy).filter((hour) => !this.stored.has(keyOf(hour)));
+    const hours = coveredBy(reported).filter((hour) => !this.stored.has(keyOf(hour)));
     const tenantsOf = (items: { tenantId: number }[]) => items.map((item) => item.tenantId);
     await lockCoverage(sql, tenantsOf(reported.filter((entry) => entry.yieldsTo)), tenantsOf(hours));
     const remember = () => hours.forEach((hour) => this.stored.set(keyOf(hour), true));

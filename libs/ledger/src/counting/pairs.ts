@@ -1,5 +1,5 @@
 import { compareText, groupBy } from '@fleetmeter/runtime';
-import { rankOf, type Entry } from '../entry.js';
+import { copyOf, rankOf, type Entry } from '../entry.js';
 import { merge, RECEIVED_TIME_RANKS } from '../merge.js';
 import { canonicalJson } from '../storable.js';
 
@@ -30,7 +30,7 @@ export function withAttribution(lookAlikes: Entry[]): Entry[] {
       .filter((lender) => rankOf(lender.source) > rankOf(call.source))
       .reduce((known, lender) => {
         const lent = { source: lender.source, ranks: RECEIVED_TIME_RANKS, facts: attributionOf(lender) };
-        return merge(known, { ...known, ...lent });
+        return merge(known, Object.assign(copyOf(known), lent, { attributes: undefined }));
       }, call),
   );
 }

@@ -1,4 +1,4 @@
-import type { Entry } from '../entry.js';
+import { copyOf, type Entry } from '../entry.js';
 import { packQuantities, QUANTITIES, type Quantities } from '../facts.js';
 
 /** What an entry adds: for a point of a cumulative series, its growth over the points before it. */
@@ -36,6 +36,6 @@ export function rebase(points: Entry[]): Entry[] {
     .map((point) => {
       const base = previous && reachedAt(previous);
       const isStale = base && packQuantities(base) !== packQuantities(point.base ?? {});
-      return (previous = isStale ? { ...point, base } : point);
+      return (previous = isStale ? Object.assign(copyOf(point), { base }) : point);
     });
 }

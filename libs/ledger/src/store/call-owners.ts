@@ -2,10 +2,18 @@ import type { Sql } from '@fleetmeter/database';
 import { compareText } from '@fleetmeter/runtime';
 import { isClaimable, type Entry } from '../entry.js';
 import { DAY_MS } from '../time.js';
+import { ColumnArrays } from './column-arrays.js';
 import type { EventAddress } from './event-queries.js';
 
 /** Owns the calls of erased sessions, so that a forked session's copies of them are known to have counted. */
 export const ERASED_OWNER = '';
+
+const CLAIMS = new ColumnArrays<Entry>([
+  { name: 'id', type: 'uuid', of: (call) => call.id },
+  { name: 'tenant_id', type: 'integer', of: (call) => call.tenantId },
+  { name: 'days', type: 'integer', of: (call) => Math.floor(call.time / DAY_MS) },
+  { name: 'stream', type: 'text', of: (call) => call.stream },
+]);
 
 /** Locks each call's id and claims it for its stream. Gives, by id, those that another stream has already. */
 export async function claimCalls(sql: Sql, entries: Entry[]): Promise<Map<string, EventAddress>> {
@@ -15,17 +23,11 @@ export async function claimCalls(sql: Sql, entries: Entry[]): Promise<Map<string
   const owners = await sql.query<EventAddress>(
     `WITH claimed AS (
        INSERT INTO fm.call_owners AS o
-       SELECT id, tenant_id, date '1970-01-01' + days, stream
-       FROM unnest($1::uuid[], $2::integer[], $3::integer[], $4::text[]) AS calls (id, tenant_id, days, stream)
+       SELECT id, tenant_id, date '1970-01-01' + days, stream FROM ${CLAIMS.table('calls')}
        ON CONFLICT (id) DO UPDATE SET stream = o.stream WHERE o.stream <> excluded.stream
        RETURNING id, tenant_id, stream, xmax <> 0 AS is_foreign)
      SELECT id, tenant_id AS "tenantId", stream FROM claimed WHERE is_foreign`,
-    [
-      calls.map((call) => call.id),
-      calls.map((call) => call.tenantId),
-      calls.map((call) => Math.floor(call.time / DAY_MS)),
-      calls.map((call) => call.stream),
-    ],
+    CLAIMS.values(calls),
   );
   return new Map(owners.map((owner) => [owner.id, owner]));
 }

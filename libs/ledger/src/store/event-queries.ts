@@ -2,9 +2,11 @@ import type { Sql, Transaction } from '@fleetmeter/database';
 import { groupBy } from '@fleetmeter/runtime';
 import type { LedgerEvent } from '../event.js';
 import { iso, WEEK_MS, weekOf } from '../time.js';
-import { EVENT_COLUMNS, eventOf, rowOf, type EventRow } from './event-row.js';
+import { ColumnArrays, type Column } from './column-arrays.js';
 import { partitionOf } from './partitions.js';
+import { eventOf, type EventRow } from './read-event.js';
 import type { Stream, StreamAddress } from './streams.js';
+import { EVENT_COLUMNS, rowsOf } from './write-event.js';
 
 export interface EventAddress extends StreamAddress {
   id: string;
@@ -20,74 +22,67 @@ export interface SiblingProbe extends Probe {
   since: number;
 }
 
-const IN_WEEKS = 'time >= $1::timestamptz AND time < $2::timestamptz';
+const inWeeks = (parameter: number) => `time >= $${parameter}::timestamptz AND time < $${parameter + 1}::timestamptz`;
 
 /**
  * Runs one index search per probe, in only those partitions that its stream's stored events lie in. `OFFSET 0` keeps the
  * planner from trading the searches for a scan.
  */
-async function find<P extends Probe>(
-  sql: Sql,
-  probes: P[],
-  condition: string,
-  columns: Record<string, [type: string, valueOf: (probe: P) => unknown]>,
-): Promise<LedgerEvent[]> {
-  const arrays = Object.values(columns).map(([type], index) => `$${index + 4}::${type}[]`);
-  const text = `SELECT e.* FROM unnest($3::bigint[], ${arrays.join()}) AS p (stream_id, ${Object.keys(columns).join()}),
-    LATERAL (SELECT * FROM fm.events WHERE ${IN_WEEKS} AND ${condition} OFFSET 0) e`;
-  const events: LedgerEvent[] = [];
-  for (const group of groupBy(probes, ({ stream }) => stream.storedWeeks?.join()).values()) {
-    const weeks = group[0]?.stream.storedWeeks;
-    if (!weeks) continue;
-    const streams = new Map(group.map(({ stream }) => [stream.id, stream]));
-    const rows = await sql.query<EventRow>(text, [
-      iso(weeks[0]),
-      iso(weeks[1] + WEEK_MS),
-      group.map(({ stream }) => stream.id),
-      ...Object.values(columns).map(([, valueOf]) => group.map(valueOf)),
-    ]);
-    for (const row of rows) {
-      const stream = streams.get(row.stream_id);
-      if (stream) events.push(eventOf(row, stream));
+function finder<P extends Probe>(given: Column<P>[], conditionOf: (weeks: string) => string) {
+  const columns = new ColumnArrays<P>([{ name: 'stream_id', type: 'bigint', of: ({ stream }) => stream.id }, ...given]);
+  const weeks = inWeeks(given.length + 2);
+  const text = `SELECT e.* FROM ${columns.table('p')},
+    LATERAL (SELECT ctid::text, * FROM fm.events WHERE ${weeks} AND ${conditionOf(weeks)} OFFSET 0) e`;
+  return async (sql: Sql, probes: P[]): Promise<LedgerEvent[]> => {
+    const events: LedgerEvent[] = [];
+    for (const group of groupBy(probes, ({ stream }) => stream.storedWeeks?.key).values()) {
+      const stored = group[0]?.stream.storedWeeks;
+      if (!stored) continue;
+      const rows = await sql.query<EventRow>(text, [...columns.values(group), stored.from, stored.to]);
+      const streams = new Map<number, Stream>();
+      for (const { stream } of group) streams.set(stream.id, stream);
+      for (const row of rows) {
+        const stream = streams.get(row.stream_id);
+        if (stream) events.push(eventOf(row, stream));
+      }
     }
-  }
-  return events;
+    return events;
+  };
 }
 
 const valueOf = (probe: Probe) => probe.value;
 
-export const findById = (sql: Sql, probes: Probe[]): Promise<LedgerEvent[]> =>
-  find(sql, probes, 'stream_id = p.stream_id AND id = p.id', { id: ['uuid', valueOf] });
+export const findById = finder<Probe>(
+  [{ name: 'id', type: 'uuid', of: valueOf }],
+  () => 'stream_id = p.stream_id AND uuid_hash(id) = uuid_hash(p.id) AND id = p.id',
+);
 
-export const findBySource = (sql: Sql, probes: Probe[]): Promise<LedgerEvent[]> =>
-  find(sql, probes, 'stream_id = p.stream_id AND source = p.source', { source: ['text', valueOf] });
+export const findBySource = finder<Probe>(
+  [{ name: 'source', type: 'text', of: valueOf }],
+  () => 'stream_id = p.stream_id AND source = p.source',
+);
 
-export const findSiblings = (sql: Sql, probes: SiblingProbe[]): Promise<LedgerEvent[]> =>
-  find(
-    sql,
-    probes,
-    `sibling_key = p.key AND time >= coalesce(
-       (SELECT max(time) FROM fm.events WHERE ${IN_WEEKS} AND sibling_key = p.key AND time < p.since::timestamptz),
-       p.since::timestamptz)`,
-    { key: ['uuid', valueOf], since: ['text', (probe) => iso(probe.since)] },
-  );
+export const findSiblings = finder<SiblingProbe>(
+  [
+    { name: 'key', type: 'uuid', of: valueOf },
+    { name: 'since', type: 'timestamptz', of: (probe) => iso(probe.since) },
+  ],
+  (weeks) => `sibling_key = p.key AND time >= coalesce(
+    (SELECT max(time) FROM fm.events WHERE ${weeks} AND sibling_key = p.key AND time < p.since), p.since)`,
+);
 
 const byWeek = (events: LedgerEvent[]) => groupBy(events, (event) => weekOf(event.entry.time));
 
+/** By position within a partition. The ids are checked too, since retention may have given a position away. */
 export async function deleteEvents(sql: Sql, events: LedgerEvent[]): Promise<void> {
   for (const [week, doomed] of byWeek(events)) {
-    // By position, which is safe within one partition and a locked stream, and leaves the planner no worse way.
     await sql.query(
-      `DELETE FROM fm.events WHERE ${IN_WEEKS} AND ctid = ANY (ARRAY(
-         SELECT (SELECT ctid FROM fm.events WHERE ${IN_WEEKS} AND stream_id = p.stream_id AND id = p.id)
-         FROM unnest($3::bigint[], $4::uuid[]) AS p (stream_id, id)))`,
-      [iso(week), iso(week + WEEK_MS), doomed.map((event) => event.stream.id), doomed.map((event) => event.entry.id)],
+      `DELETE FROM fm.events WHERE ${inWeeks(3)} AND ctid = ANY ($1::text[]::tid[]) AND id = ANY ($2::uuid[])`,
+      [doomed.map((event) => event.position), doomed.map((event) => event.entry.id), iso(week), iso(week + WEEK_MS)],
     );
   }
 }
 
 export async function insertEvents(tx: Transaction, events: LedgerEvent[]): Promise<void> {
-  for (const [week, added] of byWeek(events)) {
-    await tx.copyIn(`${partitionOf(week)} (${EVENT_COLUMNS})`, `${added.map(rowOf).join('\n')}\n`);
-  }
+  for (const [week, added] of byWeek(events)) await tx.copyIn(`${partitionOf(week)} (${EVENT_COLUMNS})`, rowsOf(added));
 }

@@ -1,98 +1,102 @@
 import { toolStepOf, totalTokens } from '@fleetmeter/events';
 import { isSuccessfulCall } from '../entry.js';
 import type { LedgerEvent } from '../event.js';
-import { usdLiteral } from './event-row.js';
+import type { Column } from './column-arrays.js';
 
 const SLOW_CALL_MS = 30_000;
 const RATE_LIMITED = /rate.?limit|too.?many.?requests|resource.?exhausted/i;
 
-const one = (condition: unknown) => (condition ? 1 : 0);
-const isCall = ({ entry }: LedgerEvent) => isSuccessfulCall(entry.action, entry.facts);
-const isError = (event: LedgerEvent) => event.entry.action === 'api_call' && !isCall(event);
-const isToolRun = ({ entry }: LedgerEvent) => toolStepOf(entry.action) === 'result';
-const isTimed = (event: LedgerEvent) =>
-  (isCall(event) || isToolRun(event)) && event.entry.facts.durationMs !== undefined;
-const durationOf = (event: LedgerEvent) => (isTimed(event) ? (event.entry.facts.durationMs ?? 0) : 0);
-/** An approval that was only inferred says nothing of how often people allow. */
-const isAllowed = ({ entry }: LedgerEvent) => entry.action === 'approval.allowed' && !entry.inferred;
+/** With no rounding on the way. */
+const usdLiteral = (nano: number) => (nano === 0 ? 0 : `${nano}e-9`);
+const one = (condition: boolean) => (condition ? 1 : 0);
 
 export const isUnpriced = ({ cost }: LedgerEvent): boolean => cost !== undefined && cost.figure === undefined;
 
 /** What one event adds to each column that sums events, whichever table has it. Money is in billionths of a dollar. */
-const MEASURES = {
-  entries: () => 1,
-  events: () => 1,
-  calls: (e) => one(isCall(e)),
-  errors: (e) => one(isError(e)),
-  rate_limited: (e) =>
-    one(isError(e) && (e.entry.facts.statusCode === 429 || RATE_LIMITED.test(e.entry.facts.error ?? ''))),
-  retries: (e) => e.entry.facts.retries ?? 0,
-  timed_calls: (e) => one(isTimed(e)),
-  slow_calls: (e) => one(durationOf(e) > SLOW_CALL_MS),
-  duration_ms: durationOf,
-  tokens: (e) => (e.tokens ? totalTokens(e.tokens) : 0),
-  input_tokens: (e) => e.tokens?.input ?? 0,
-  cache_read_tokens: (e) => e.tokens?.cacheRead ?? 0,
-  cache_write_tokens: (e) => e.tokens?.cacheWrite ?? 0,
-  output_tokens: (e) => e.tokens?.output ?? 0,
-  reasoning_tokens: (e) => e.tokens?.reasoning ?? 0,
-  priced: (e) => one(e.cost?.figure !== undefined),
-  reported: (e) => one(e.reported !== undefined),
-  computed: (e) => one(e.cost?.computed !== undefined),
-  unpriced_calls: (e) => one(isUnpriced(e)),
-  cost_usd: (e) => e.cost?.figure ?? 0,
-  reported_cost_usd: (e) => e.reported ?? 0,
-  computed_cost_usd: (e) => e.cost?.computed ?? 0,
-  input_cost_usd: (e) => e.cost?.parts?.input ?? 0,
-  cache_read_cost_usd: (e) => e.cost?.parts?.cacheRead ?? 0,
-  cache_write_cost_usd: (e) => e.cost?.parts?.cacheWrite ?? 0,
-  output_cost_usd: (e) => e.cost?.parts?.output ?? 0,
-  reasoning_cost_usd: (e) => e.cost?.parts?.reasoning ?? 0,
-  cache_savings_usd: (e) => e.cost?.cacheSavings ?? 0,
-  prompts: (e) => one(e.entry.action === 'prompt.submitted'),
-  tool_calls: (e) => one(isToolRun(e)),
-  tool_failures: (e) => one(e.entry.action === 'tool.failed'),
-  runs: (e) => one(isToolRun(e)),
-  failures: (e) => one(e.entry.action === 'tool.failed'),
-  timed_runs: (e) => one(isTimed(e)),
-  allowed: (e) => one(isAllowed(e)),
-  allowed_automatically: (e) => one(isAllowed(e) && e.entry.facts.decidedBy === 'auto'),
-  denied: (e) => one(e.entry.action === 'approval.denied'),
-  lines_added: (e) => e.amounts.linesAdded ?? 0,
-  lines_removed: (e) => e.amounts.linesRemoved ?? 0,
-  commits: (e) => e.amounts.commits ?? 0,
-  pull_requests: (e) => e.amounts.pullRequests ?? 0,
-  edits_accepted: (e) => e.amounts.editsAccepted ?? 0,
-  edits_rejected: (e) => e.amounts.editsRejected ?? 0,
-  active_ms: (e) => e.amounts.activeMs ?? 0,
-} satisfies Record<string, (event: LedgerEvent) => number>;
+export function measure(event: LedgerEvent) {
+  const { entry, tokens, cost, reported, amounts } = event;
+  const { action, facts } = entry;
+  const isCall = isSuccessfulCall(action, facts);
+  const isError = action === 'api_call' && !isCall;
+  const isToolRun = toolStepOf(action) === 'result';
+  const duration = isCall || isToolRun ? facts.durationMs : undefined;
+  // An approval that was only inferred says nothing of how often people allow.
+  const isAllowed = action === 'approval.allowed' && !entry.inferred;
+  return {
+    entries: 1,
+    events: 1,
+    calls: one(isCall),
+    errors: one(isError),
+    rate_limited: one(isError && (facts.statusCode === 429 || RATE_LIMITED.test(facts.error ?? ''))),
+    retries: facts.retries ?? 0,
+    timed_calls: one(duration !== undefined),
+    slow_calls: one((duration ?? 0) > SLOW_CALL_MS),
+    duration_ms: duration ?? 0,
+    tokens: tokens ? totalTokens(tokens) : 0,
+    input_tokens: tokens?.input ?? 0,
+    cache_read_tokens: tokens?.cacheRead ?? 0,
+    cache_write_tokens: tokens?.cacheWrite ?? 0,
+    output_tokens: tokens?.output ?? 0,
+    reasoning_tokens: tokens?.reasoning ?? 0,
+    priced: one(cost?.figure !== undefined),
+    reported: one(reported !== undefined),
+    computed: one(cost?.computed !== undefined),
+    unpriced_calls: one(isUnpriced(event)),
+    cost_usd: cost?.figure ?? 0,
+    reported_cost_usd: reported ?? 0,
+    computed_cost_usd: cost?.computed ?? 0,
+    input_cost_usd: cost?.parts?.input ?? 0,
+    cache_read_cost_usd: cost?.parts?.cacheRead ?? 0,
+    cache_write_cost_usd: cost?.parts?.cacheWrite ?? 0,
+    output_cost_usd: cost?.parts?.output ?? 0,
+    reasoning_cost_usd: cost?.parts?.reasoning ?? 0,
+    cache_savings_usd: cost?.cacheSavings ?? 0,
+    prompts: one(action === 'prompt.submitted'),
+    tool_calls: one(isToolRun),
+    tool_failures: one(action === 'tool.failed'),
+    runs: one(isToolRun),
+    failures: one(action === 'tool.failed'),
+    timed_runs: one(duration !== undefined),
+    allowed: one(isAllowed),
+    allowed_automatically: one(isAllowed && facts.decidedBy === 'auto'),
+    denied: one(action === 'approval.denied'),
+    lines_added: amounts.linesAdded ?? 0,
+    lines_removed: amounts.linesRemoved ?? 0,
+    commits: amounts.commits ?? 0,
+    pull_requests: amounts.pullRequests ?? 0,
+    edits_accepted: amounts.editsAccepted ?? 0,
+    edits_rejected: amounts.editsRejected ?? 0,
+    active_ms: amounts.activeMs ?? 0,
+  };
+}
 
-export type Measure = keyof typeof MEASURES;
+export type Measured = ReturnType<typeof measure>;
+export type Measure = keyof Measured;
 
 /** The summed columns of one table. */
 export class Measures {
-  private readonly takers: ((event: LedgerEvent) => number)[];
-
-  constructor(readonly columns: Measure[]) {
-    this.takers = columns.map((column) => MEASURES[column]);
-  }
+  constructor(readonly columns: Measure[]) {}
 
   zeros(): number[] {
     return this.columns.map(() => 0);
   }
 
-  add(sums: number[], event: LedgerEvent, sign: 1 | -1): void {
-    this.takers.forEach((take, index) => (sums[index] = (sums[index] ?? 0) + sign * take(event)));
+  add(sums: number[], measured: Measured, sign: 1 | -1): void {
+    let index = 0;
+    for (const column of this.columns) {
+      const value = measured[column];
+      if (value !== 0) sums[index] = (sums[index] ?? 0) + sign * value;
+      index++;
+    }
   }
 
-  /** Sets the sums on a row that goes to Postgres as JSON. */
-  fill<Row extends Record<string, unknown>>(row: Row, sums: number[]): Row {
-    const columns: Record<string, unknown> = row;
-    this.columns.forEach((column, index) => {
-      const sum = sums[index] ?? 0;
-      columns[column] = column.endsWith('_usd') ? usdLiteral(sum) : sum;
-    });
-    return row;
+  /** The columns, for rows that have these sums. */
+  columnsOf<Row extends { sums: number[] }>(): Column<Row>[] {
+    return this.columns.map((name, index): Column<Row> =>
+      name.endsWith('_usd')
+        ? { name, type: 'numeric', of: ({ sums }) => usdLiteral(sums[index] ?? 0) }
+        : { name, type: 'bigint', of: ({ sums }) => sums[index] ?? 0 },
+    );
   }
 
   /** The `SET` list that adds one row's sums to another's. */

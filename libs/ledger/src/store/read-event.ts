@@ -4,16 +4,13 @@ import {
   type Action,
   type Cost,
   type Facts,
-  type NanoUsd,
   type Source,
   type Tokens,
 } from '@fleetmeter/events';
 import { amountsOf } from '../counting/series.js';
 import type { Entry } from '../entry.js';
-import { categoryOfEntry, type LedgerEvent } from '../event.js';
-import { INTEGER_FACTS, packQuantities, RESULTS, TEXT_FACTS, unpackQuantities } from '../facts.js';
-import { storableJson } from '../storable.js';
-import { iso } from '../time.js';
+import type { LedgerEvent } from '../event.js';
+import { INTEGER_FACTS, TEXT_FACTS, unpackQuantities } from '../facts.js';
 import type { Stream } from './streams.js';
 
 const BUCKETS = [
@@ -34,6 +31,7 @@ type TextColumn =
   (typeof TEXT_FACTS)[number][1] | ('ranks' | 'sibling_key' | 'people_team' | 'given' | 'base' | 'price_table_version');
 
 export interface EventRow extends Record<NumberColumn, number | null>, Record<TextColumn, string | null> {
+  ctid: string;
   stream_id: number;
   time: Date;
   id: string;
@@ -46,6 +44,7 @@ export interface EventRow extends Record<NumberColumn, number | null>, Record<Te
   matchable: boolean;
   inferred: boolean;
   yields_to: string | null;
+  prompt_uuid: string | null;
   source: Source;
   agent: string;
   action: Action;
@@ -53,86 +52,6 @@ export interface EventRow extends Record<NumberColumn, number | null>, Record<Te
   is_estimate: boolean | null;
   notional: boolean | null;
   attributes: Entry['attributes'] | null;
-}
-
-const columnsOf = (facts: readonly (readonly [string, string])[], suffix = '') =>
-  facts.map(([, column]) => column + suffix).join();
-
-/** In the order in which `rowOf` writes them. */
-export const EVENT_COLUMNS = `stream_id, time, id, tenant_id, revision, day, key_id, sources,
-  counted, matchable, inferred, yields_to, source, ranks, sibling_key, agent, action, category,
-  people_team, labels, context_utilization, given, base, attributes,
-  ${columnsOf(TEXT_FACTS)}, ${columnsOf(INTEGER_FACTS)}, ${columnsOf(RESULTS)},
-  ${columnsOf(BUCKETS, '_tokens')}, ${columnsOf(BUCKETS, '_cost_usd')}, cache_write_1h_tokens,
-  cost_usd, reported_cost_usd, computed_cost_usd, cost_upper_bound_usd, cache_savings_usd,
-  is_estimate, notional, price_table_version`;
-
-const NULL = '\\N';
-const SPECIAL = /[\\\t\n\r]/;
-const ALL_SPECIAL = new RegExp(SPECIAL, 'g');
-const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
-
-function text(value: string | undefined): string {
-  if (value === undefined) return NULL;
-  return SPECIAL.test(value) ? value.replace(ALL_SPECIAL, (special) => ESCAPES[special] ?? special) : value;
-}
-const json = (value: object | undefined) => (value ? text(storableJson(value)) : NULL);
-const flag = (value: boolean) => (value ? 't' : 'f');
-
-/** As a `numeric` literal, with no rounding on the way. */
-export const usdLiteral = (nano: NanoUsd): string => (nano === 0 ? '0' : `${nano}e-9`);
-const usd = (nano: NanoUsd | undefined) => (nano === undefined ? NULL : usdLiteral(nano));
-
-const NO_USAGE = new Array<string>(2 * BUCKETS.length + 9).fill(NULL).join('\t');
-
-function usageOf({ tokens, cost, amounts, reported }: LedgerEvent): string {
-  if (!tokens || !cost) return NO_USAGE;
-  return [
-    ...BUCKETS.map(([bucket]) => tokens[bucket]),
-    ...BUCKETS.map(([bucket]) => usd(cost.parts?.[bucket])),
-    amounts.cacheWrite1h ?? NULL,
-    ...[cost.figure, reported, cost.computed, cost.upperBound, cost.cacheSavings].map(usd),
-    flag(cost.isEstimate),
-    flag(cost.notional),
-    text(cost.priceTableVersion),
-  ].join('\t');
-}
-
-/** One line of COPY's text format, without its end. Joined, since adding strings up would keep every part alive. */
-export function rowOf(event: LedgerEvent): string {
-  const { entry, amounts } = event;
-  const { facts, base } = entry;
-  const fields = [
-    event.stream.id,
-    iso(entry.time),
-    entry.id,
-    entry.tenantId,
-    event.revision,
-    event.day,
-    entry.keyId,
-    entry.sources,
-    flag(event.counted),
-    flag(entry.matchable),
-    flag(entry.inferred),
-    text(entry.yieldsTo),
-    entry.source,
-    entry.ranks || NULL,
-    entry.siblingKey ?? NULL,
-    text(entry.agent),
-    text(entry.action),
-    text(categoryOfEntry(entry)),
-    text(event.peopleTeam),
-    json(facts.labels),
-    event.utilization ?? NULL,
-    packQuantities(facts) || NULL,
-    base ? packQuantities(base) : NULL,
-    json(entry.attributes),
-  ];
-  for (const [name] of TEXT_FACTS) fields.push(text(facts[name]));
-  for (const [name] of INTEGER_FACTS) fields.push(facts[name] ?? NULL);
-  for (const [name] of RESULTS) fields.push(amounts[name] ?? NULL);
-  fields.push(usageOf(event));
-  return fields.join('\t');
 }
 
 const nano = (value: number | null) => (value === null ? undefined : toNanoUsd(value));
@@ -162,6 +81,7 @@ function factsOf(row: EventRow): Facts {
   const facts: Record<string, unknown> = Object.assign(blankReport(), unpackQuantities(row.given ?? ''));
   for (const [name, column] of TEXT_FACTS) facts[name] = row[column] ?? undefined;
   for (const [name, column] of INTEGER_FACTS) facts[name] = row[column] ?? undefined;
+  facts.promptId ??= row.prompt_uuid ?? undefined;
   facts.labels = row.labels ?? undefined;
   return facts;
 }
@@ -190,6 +110,7 @@ export function eventOf(row: EventRow, stream: Stream): LedgerEvent {
   return {
     entry,
     stream,
+    position: row.ctid,
     revision: row.revision,
     counted: row.counted,
     day: row.day,

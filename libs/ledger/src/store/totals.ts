@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import type { Sql } from '@fleetmeter/database';
 import { compareText } from '@fleetmeter/runtime';
 import type { LedgerEvent } from '../event.js';
+import { ColumnArrays, type Column } from './column-arrays.js';
+import type { Measured } from './measures.js';
 import { DIMENSIONS, periodOf, periodText, ROLLUPS, type DimensionValue, type Rollup } from './rollups.js';
 
 /** Which row of a rollup something adds to. */
@@ -12,56 +14,90 @@ export interface Cell {
   values: DimensionValue[];
 }
 
-/** Stored text has no NUL and is never empty, so equal texts mean equal values. */
-const textOf = (values: DimensionValue[]) => values.join('\0');
+interface Addition extends Cell {
+  /** Of the values. Stored text has no NUL and is never empty, so equal texts mean equal values. */
+  text: string;
+  sums: number[];
+}
 
-function rowOf(rollup: Rollup, { tenantId, period, values }: Cell): Record<string, unknown> {
-  const row: Record<string, unknown> = {
-    tenant_id: tenantId,
-    [rollup.period]: periodText(period),
-    key: hash('sha1', textOf(values)).slice(0, 32),
-  };
-  rollup.dimensions.forEach((dimension, index) => {
-    const value = values[index];
-    row[dimension] = dimension === 'labels' && typeof value === 'string' ? JSON.parse(value) : value;
-  });
-  return row;
+const FLAGS = ['unpriced', 'is_estimate', 'notional'];
+
+function upsertOf({ table, period, dimensions, measures }: Rollup) {
+  const columns = new ColumnArrays<Addition>([
+    { name: 'tenant_id', type: 'integer', of: (row) => row.tenantId },
+    { name: period, type: period === 'day' ? 'date' : 'timestamptz', of: (row) => periodText(row.period) },
+    { name: 'key', type: 'uuid', of: (row) => hash('sha1', row.text).slice(0, 32) },
+    ...dimensions.map((name, index): Column<Addition> =>
+      FLAGS.includes(name)
+        ? { name, type: 'boolean', of: (row) => row.values[index] === true }
+        : { name, type: name === 'labels' ? 'jsonb' : 'text', of: (row) => row.values[index]?.toString() },
+    ),
+    ...measures.columnsOf<Addition>(),
+  ]);
+  const text = `INSERT INTO ${table} AS t (${columns.names}) SELECT * FROM ${columns.table('added')}
+    ON CONFLICT (tenant_id, ${period}, key) DO UPDATE SET ${measures.addition('t', 'excluded')}`;
+  return { columns, text };
+}
+
+const PLANS = ROLLUPS.map((rollup) => ({
+  rollup,
+  takers: rollup.dimensions.map((dimension): ((event: LedgerEvent) => DimensionValue) => DIMENSIONS[dimension]),
+  ...upsertOf(rollup),
+}));
+
+/** What will be added to the rows of one table. */
+class Additions {
+  private readonly rows = new Map<string, Addition>();
+  private last: Addition | undefined;
+
+  constructor(readonly plan: (typeof PLANS)[number]) {}
+
+  /** An event's neighbour nearly always adds to the same row. */
+  sumsFor(event: LedgerEvent): number[] {
+    const { last } = this;
+    const { rollup, takers } = this.plan;
+    const { tenantId } = event.entry;
+    const period = periodOf(rollup, event);
+    const values = takers.map((take) => take(event));
+    const isLast =
+      last?.tenantId === tenantId && last.period === period && values.every((value, at) => value === last.values[at]);
+    return isLast ? last.sums : this.sumsOf({ tenantId, period, values });
+  }
+
+  sumsOf({ tenantId, period, values }: Cell): number[] {
+    const text = values.join('\0');
+    const key = `${tenantId} ${period} ${text}`;
+    let row = this.rows.get(key);
+    if (!row) this.rows.set(key, (row = { tenantId, period, values, text, sums: this.plan.rollup.measures.zeros() }));
+    return (this.last = row).sums;
+  }
+
+  async save(sql: Sql): Promise<void> {
+    const rows = [...this.rows]
+      .filter(([, row]) => row.sums.some(Boolean))
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([, row]) => row);
+    if (rows.length > 0) await sql.query(this.plan.text, this.plan.columns.values(rows));
+  }
 }
 
 /** Changes to the tables of totals, gathered so that each row is written once. */
 export class Totals {
-  private readonly pending = new Map(ROLLUPS.map((rollup) => [rollup, new Map<string, Cell & { sums: number[] }>()]));
+  private readonly tables = PLANS.map((plan) => new Additions(plan));
 
-  add(event: LedgerEvent, sign: 1 | -1): void {
-    for (const rollup of ROLLUPS) {
-      if (!rollup.includes(event)) continue;
-      const values = rollup.dimensions.map((dimension) => DIMENSIONS[dimension](event));
-      const sums = this.sumsOf(rollup, { tenantId: event.entry.tenantId, period: periodOf(rollup, event), values });
-      rollup.measures.add(sums, event, sign);
+  add(event: LedgerEvent, measured: Measured, sign: 1 | -1): void {
+    for (const table of this.tables) {
+      const { rollup } = table.plan;
+      if (rollup.includes(event)) rollup.measures.add(table.sumsFor(event), measured, sign);
     }
   }
 
   /** What will be added to a row, to be added to in turn. */
   sumsOf(rollup: Rollup, cell: Cell): number[] {
-    const cells = this.pending.get(rollup);
-    const key = `${cell.tenantId} ${cell.period} ${textOf(cell.values)}`;
-    let pending = cells?.get(key);
-    if (!pending) cells?.set(key, (pending = { ...cell, sums: rollup.measures.zeros() }));
-    return pending?.sums ?? [];
+    return this.tables.find(({ plan }) => plan.rollup === rollup)?.sumsOf(cell) ?? [];
   }
 
   async save(sql: Sql): Promise<void> {
-    for (const [rollup, cells] of this.pending) {
-      const rows = [...cells]
-        .filter(([, cell]) => cell.sums.some(Boolean))
-        .sort(([a], [b]) => compareText(a, b))
-        .map(([, cell]) => rollup.measures.fill(rowOf(rollup, cell), cell.sums));
-      if (rows.length === 0) continue;
-      await sql.query(
-        `INSERT INTO ${rollup.table} AS t SELECT * FROM json_populate_recordset(NULL::${rollup.table}, $1::text::json)
-         ON CONFLICT (tenant_id, ${rollup.period}, key) DO UPDATE SET ${rollup.measures.addition('t', 'excluded')}`,
-        [JSON.stringify(rows)],
-      );
-    }
+    for (const table of this.tables) await table.save(sql);
   }
 }

@@ -1,0 +1,146 @@
+import type { NanoUsd } from '@fleetmeter/events';
+import { DAY_MS } from '../time.js';
+
+// COPY's binary format: https://www.postgresql.org/docs/current/sql-copy.html#id-1.9.3.55.9.4
+const SIGNATURE = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
+const NULL = -1;
+const EPOCH = Date.UTC(2000, 0, 1);
+const TWO_32 = 2 ** 32;
+const JSONB_VERSION = '\x01';
+const NUMERIC_BASE = 10_000;
+const NUMERIC_NEGATIVE = 0x4000;
+/** More than a row takes beside its texts and numerics. */
+const FIXED_BYTES = 1024;
+
+const UUID_BYTE_PLACES = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
+const nibbleOf = (code: number) => (code & 15) + 9 * (code >> 6);
+
+/** Rows for `COPY`, as bytes that Postgres need not parse. Each method writes one column of the type that it names. */
+export class CopyRows {
+  private bytes: Buffer;
+  private view: DataView;
+  private at = SIGNATURE.length;
+  private lastDate = { text: '', days: 0 };
+
+  constructor(capacity = 0) {
+    this.bytes = Buffer.allocUnsafeSlow(capacity + FIXED_BYTES);
+    this.view = new DataView(this.bytes.buffer);
+    SIGNATURE.copy(this.bytes);
+  }
+
+  beginRow(columns: number): void {
+    this.reserve(0);
+    this.short(columns);
+  }
+
+  finish(): Buffer {
+    this.short(NULL);
+    return this.bytes.subarray(0, this.at);
+  }
+
+  nulls(count: number): void {
+    for (let left = count; left > 0; left--) this.word(NULL);
+  }
+
+  boolean(value: boolean): void {
+    this.word(1);
+    this.bytes[this.at++] = Number(value);
+  }
+
+  smallint(value: number): void {
+    this.word(2);
+    this.short(value);
+  }
+
+  integer(value: number | undefined): void {
+    if (this.begin(value, 4)) this.word(value);
+  }
+
+  bigint(value: number | undefined): void {
+    if (!this.begin(value, 8)) return;
+    const high = Math.floor(value / TWO_32);
+    this.word(high);
+    this.word(value - high * TWO_32);
+  }
+
+  real(value: number | undefined): void {
+    if (!this.begin(value, 4)) return;
+    this.view.setFloat32(this.at, value);
+    this.at += 4;
+  }
+
+  timestamptz(milliseconds: number): void {
+    this.bigint((milliseconds - EPOCH) * 1000);
+  }
+
+  /** Takes `YYYY-MM-DD`. */
+  date(text: string): void {
+    if (text !== this.lastDate.text) this.lastDate = { text, days: (Date.parse(text) - EPOCH) / DAY_MS };
+    this.integer(this.lastDate.days);
+  }
+
+  uuid(text: string | undefined): void {
+    if (!this.begin(text, 16)) return;
+    for (const place of UUID_BYTE_PLACES) {
+      this.bytes[this.at++] = (nibbleOf(text.charCodeAt(place)) << 4) | nibbleOf(text.charCodeAt(place + 1));
+    }
+  }
+
+  /** Serves for `json` too. */
+  text(text: string | undefined): void {
+    if (!this.begin(text, 0)) return;
+    this.reserve(3 * text.length);
+    const length = this.bytes.write(text, this.at);
+    this.view.setInt32(this.at - 4, length);
+    this.at += length;
+  }
+
+  jsonb(json: string | undefined): void {
+    this.text(json && JSONB_VERSION + json);
+  }
+
+  /** A `numeric` of dollars with nine decimals, which are three of its digits. Postgres drops the zeros at either end. */
+  usd(nano: NanoUsd | undefined): void {
+    if (!this.begin(nano, 0)) return;
+    const start = this.at;
+    const fraction = Math.abs(nano) % 1e9;
+    const dollars = Math.round((Math.abs(nano) - fraction) / 1e9);
+    let weight = 0;
+    while (dollars >= NUMERIC_BASE ** (weight + 1)) weight++;
+    this.reserve(2 * weight);
+    this.short(weight + 4);
+    this.short(weight);
+    this.short(nano < 0 ? NUMERIC_NEGATIVE : 0);
+    this.short(nano === 0 ? 0 : 9);
+    for (; weight >= 0; weight--) this.short((dollars / NUMERIC_BASE ** weight) % NUMERIC_BASE);
+    this.short(fraction / 100_000);
+    this.short((fraction / 10) % NUMERIC_BASE);
+    this.short((fraction % 10) * 1000);
+    this.view.setInt32(start - 4, this.at - start);
+  }
+
+  /** Writes a column's length, or that it is null. */
+  private begin<Value>(value: Value | undefined, length: number): value is Value {
+    this.word(value === undefined ? NULL : length);
+    return value !== undefined;
+  }
+
+  private short(value: number): void {
+    this.view.setInt16(this.at, value);
+    this.at += 2;
+  }
+
+  private word(value: number): void {
+    this.view.setInt32(this.at, value);
+    this.at += 4;
+  }
+
+  private reserve(count: number): void {
+    const needed = this.at + count + FIXED_BYTES;
+    if (needed <= this.bytes.length) return;
+    const larger = Buffer.allocUnsafeSlow(needed + this.bytes.length);
+    this.bytes.copy(larger, 0, 0, this.at);
+    this.bytes = larger;
+    this.view = new DataView(larger.buffer);
+  }
+}

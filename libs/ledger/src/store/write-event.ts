@@ -1,0 +1,126 @@
+import type { Tokens } from '@fleetmeter/events';
+import type { LedgerEvent } from '../event.js';
+import { packQuantities } from '../facts.js';
+import { storableJson } from '../storable.js';
+import { CopyRows } from './copy-rows.js';
+import { labelsText } from './rollups.js';
+
+// Each list of columns is in the order of the function below it. Spelt out, they cost a third of what a table would.
+
+const IDENTITY = `stream_id, time, id, tenant_id, revision, day, key_id, sources, counted, matchable, inferred,
+  yields_to, source, ranks, sibling_key, agent, action, people_team, attributes`;
+
+function writeIdentity(rows: CopyRows, event: LedgerEvent): void {
+  const { entry } = event;
+  rows.bigint(event.stream.id);
+  rows.timestamptz(entry.time);
+  rows.uuid(entry.id);
+  rows.integer(entry.tenantId);
+  rows.integer(event.revision);
+  rows.date(event.day);
+  rows.integer(entry.keyId);
+  rows.smallint(entry.sources);
+  rows.boolean(event.counted);
+  rows.boolean(entry.matchable);
+  rows.boolean(entry.inferred);
+  rows.text(entry.yieldsTo);
+  rows.text(entry.source);
+  rows.text(entry.ranks || undefined);
+  rows.uuid(entry.siblingKey);
+  rows.text(entry.agent);
+  rows.text(entry.action);
+  rows.text(event.peopleTeam);
+  rows.text(entry.attributes && storableJson(entry.attributes));
+}
+
+/** Spelt as Postgres spells it. */
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
+
+const FACTS = `category, agent_version, user_id, team, project, labels, model, provider, request_id, prompt_id,
+  prompt_uuid, query_source, subagent, tool_call_id, tool_name, mcp_server, decided_by, error,
+  status_code, exit_code, retries, duration_ms, context_used, context_limit, context_utilization, given, base`;
+
+function writeFacts(rows: CopyRows, { entry: { facts, base }, utilization }: LedgerEvent): void {
+  rows.text(facts.category);
+  rows.text(facts.agentVersion);
+  rows.text(facts.user);
+  rows.text(facts.team);
+  rows.text(facts.project);
+  rows.jsonb(facts.labels && labelsText(facts.labels));
+  rows.text(facts.model);
+  rows.text(facts.provider);
+  rows.text(facts.requestId);
+  const isUuid = facts.promptId !== undefined && UUID.test(facts.promptId);
+  rows.text(isUuid ? undefined : facts.promptId);
+  rows.uuid(isUuid ? facts.promptId : undefined);
+  rows.text(facts.querySource);
+  rows.text(facts.subagent);
+  rows.text(facts.toolCallId);
+  rows.text(facts.toolName);
+  rows.text(facts.mcpServer);
+  rows.text(facts.decidedBy);
+  rows.text(facts.error);
+  rows.integer(facts.statusCode);
+  rows.integer(facts.exitCode);
+  rows.integer(facts.retries);
+  rows.integer(facts.durationMs);
+  rows.integer(facts.contextUsed);
+  rows.integer(facts.contextLimit);
+  rows.real(utilization);
+  rows.text(packQuantities(facts) || undefined);
+  rows.text(base && packQuantities(base));
+}
+
+const RESULTS = 'lines_added, lines_removed, commits, pull_requests, edits_accepted, edits_rejected, active_ms';
+
+function writeResults(rows: CopyRows, { amounts }: LedgerEvent): void {
+  rows.bigint(amounts.linesAdded);
+  rows.bigint(amounts.linesRemoved);
+  rows.bigint(amounts.commits);
+  rows.bigint(amounts.pullRequests);
+  rows.bigint(amounts.editsAccepted);
+  rows.bigint(amounts.editsRejected);
+  rows.bigint(amounts.activeMs);
+}
+
+const USAGE = `input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens,
+  input_cost_usd, cache_read_cost_usd, cache_write_cost_usd, output_cost_usd, reasoning_cost_usd,
+  cache_write_1h_tokens, cost_usd, reported_cost_usd, computed_cost_usd, cost_upper_bound_usd, cache_savings_usd,
+  is_estimate, notional, price_table_version`;
+const USAGE_COUNT = USAGE.split(',').length;
+const BUCKETS: (keyof Tokens)[] = ['input', 'cacheRead', 'cacheWrite', 'output', 'reasoning'];
+
+function writeUsage(rows: CopyRows, { tokens, cost, amounts, reported }: LedgerEvent): void {
+  if (!tokens || !cost) {
+    rows.nulls(USAGE_COUNT);
+    return;
+  }
+  for (const bucket of BUCKETS) rows.bigint(tokens[bucket]);
+  for (const bucket of BUCKETS) rows.usd(cost.parts?.[bucket]);
+  rows.bigint(amounts.cacheWrite1h);
+  rows.usd(cost.figure);
+  rows.usd(reported);
+  rows.usd(cost.computed);
+  rows.usd(cost.upperBound);
+  rows.usd(cost.cacheSavings);
+  rows.boolean(cost.isEstimate);
+  rows.boolean(cost.notional);
+  rows.text(cost.priceTableVersion);
+}
+
+export const EVENT_COLUMNS = [IDENTITY, FACTS, RESULTS, USAGE].join();
+const COLUMN_COUNT = EVENT_COLUMNS.split(',').length;
+const USUAL_ROW_BYTES = 640;
+
+/** The events' rows, for `COPY` into `EVENT_COLUMNS`. */
+export function rowsOf(events: LedgerEvent[]): Buffer {
+  const rows = new CopyRows(events.length * USUAL_ROW_BYTES);
+  for (const event of events) {
+    rows.beginRow(COLUMN_COUNT);
+    writeIdentity(rows, event);
+    writeFacts(rows, event);
+    writeResults(rows, event);
+    writeUsage(rows, event);
+  }
+  return rows.finish();
+}
