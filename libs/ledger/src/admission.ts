@@ -1,7 +1,8 @@
 import type { Sql } from '@fleetmeter/database';
 import { erasureDigest } from '@fleetmeter/events';
 import { groupBy } from '@fleetmeter/runtime';
-import type { Entry } from './entry.js';
+import { copyOf, type Entry } from './entry.js';
+import { withoutPerson } from './personal-labels.js';
 import type { Terms } from './terms.js';
 
 export interface Refusal {
@@ -38,6 +39,13 @@ async function erasuresAmong(sql: Sql, tenantId: number, entries: Entry[]) {
   });
 }
 
+/** Attributes hold their other identities, such as an account's id or a host's name. */
+function anonymous(entry: Entry): Entry {
+  const { user = '', labels } = entry.facts;
+  const facts = { ...entry.facts, user: undefined, labels: withoutPerson(labels, user) };
+  return Object.assign(copyOf(entry), { facts, attributes: undefined });
+}
+
 /** Keeps out what retention or an erasure has removed. What an erased person does later counts, without them. */
 export async function admit(sql: Sql, terms: Map<number, Terms>, entries: Entry[]): Promise<Admission> {
   const admitted: Entry[] = [];
@@ -53,8 +61,7 @@ export async function admit(sql: Sql, terms: Map<number, Terms>, entries: Entry[
       else if (erased?.stream !== undefined) refuse('erased');
       else if (erased?.user === undefined) admitted.push(entry);
       else if (entry.time <= erased.user) refuse('erased');
-      // Attributes hold their other identities, such as an account's id or a host's name.
-      else admitted.push({ ...entry, facts: { ...entry.facts, user: undefined }, attributes: undefined });
+      else admitted.push(anonymous(entry));
     }
   }
   return { admitted, refused };

@@ -15,6 +15,12 @@ const ASSIGNED = new RegExp(
   'gi',
 );
 const BEARER = /(bearer[ \t]{1,8})[\w.~+/=-]+/gi;
+/** Programs whose short options take a password, each with what stands before that. Other programs mean other things by them. */
+const PASSWORD_OPTIONS: [program: RegExp, option: RegExp][] = [
+  [/\bcurl\b/, /([ \t](?:-[A-Za-z]{0,8}[uU]|--(?:proxy-)?user)[ \t=]{0,8}\\?["']?[^\s:"']{0,128}:)[^\s"'\\]+/g],
+  [/\b(?:mysql|mariadb)/, /([ \t]-p\\?["']?)[^\s"'\\]+/g],
+  [/\bsshpass\b/, /(\bsshpass[ \t]{1,8}-p[ \t]{0,8}\\?["']?)[^\s"'\\]+/g],
+];
 const URL_CREDENTIALS = /:\/\/[^\s/"]+@/g;
 const KEY_SHAPES = [
   /sk-[\w-]{6,}/,
@@ -45,7 +51,7 @@ const IMAGE = /^@[^.]+\.(?:png|jpe?g|gif|svg|webp|ico)$/i;
 
 /** Text without a match of this one has none of any pattern above, and nothing to mend. */
 const SUSPECT =
-  /[@/\\:=\0\uD800-\uDFFF]|--|bearer|sk-|gh[opsu]_|github_pat_|AKIA|AIza|[mrs]k_|glpat-|xox|eyJ|-(?:home|Users)-/i;
+  /[@/\\:=\0\uD800-\uDFFF]|--|[ \t]-p|bearer|sk-|gh[opsu]_|github_pat_|AKIA|AIza|[mrs]k_|glpat-|xox|eyJ|-(?:home|Users)-/i;
 
 /** A looser test of the same, whose matches are two characters long at most. */
 const HINT = /[^\w.:+-]|\D:|k-|-[hU]|[opsubk]_|KI|Iz|lp|xo|yJ/;
@@ -82,8 +88,14 @@ export function cut(text: string, limit: number): string {
   return text.slice(0, splitsPair ? limit - 1 : limit);
 }
 
+const withoutPasswordOptions = (command: string) =>
+  PASSWORD_OPTIONS.reduce(
+    (text, [program, option]) => (program.test(text) ? text.replace(option, `$1${REDACTED}`) : text),
+    command,
+  );
+
 const withoutSecrets = (text: string) =>
-  text
+  withoutPasswordOptions(text)
     .replace(PRIVATE_KEY, REDACTED)
     .replace(URL_CREDENTIALS, `://${REDACTED}@`)
     .replace(ASSIGNED, (_, name: string, quoted?: string) => {

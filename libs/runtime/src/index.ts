@@ -1,4 +1,5 @@
 export * from './collections.js';
+export * from './durations.js';
 export * from './errors.js';
 export * from './logger.js';
 export * from './package-path.js';

@@ -1,5 +1,6 @@
 import type { Transaction } from '@fleetmeter/database';
 import { erasureDigest, toNanoUsd } from '@fleetmeter/events';
+import { withoutPerson } from '../personal-labels.js';
 import { ERASED_OWNER } from '../store/call-owners.js';
 import { holdTenant } from '../store/locks.js';
 import { labelsText, ROLLUPS, type DimensionValue } from '../store/rollups.js';
@@ -64,10 +65,9 @@ async function anonymizeTotals(tx: Transaction, tenantId: number, user: string):
       [tenantId, user],
     );
     for (const row of rows) {
-      const values = rollup.dimensions.map((dimension) => {
-        const value = dimension === 'user_id' ? undefined : (row[dimension] ?? undefined);
-        return typeof value === 'object' ? labelsText(value) : (value as DimensionValue);
-      });
+      const labels = withoutPerson((row.labels ?? undefined) as Record<string, string> | undefined, user);
+      const anonymous = { ...row, user_id: undefined, labels: labels && labelsText(labels) } as typeof row;
+      const values = rollup.dimensions.map((dimension) => (anonymous[dimension] ?? undefined) as DimensionValue);
       const period = row.hour instanceof Date ? row.hour.getTime() : String(row.day);
       const sums = totals.sumsOf(rollup, { tenantId, period, values });
       rollup.measures.columns.forEach((column, index) => {

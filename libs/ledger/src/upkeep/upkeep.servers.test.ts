@@ -95,8 +95,9 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
   it('erases a person and their sessions for good, and leaves the team its totals', async () => {
     const tenant = await ledgerTenant(store);
     const priced = { team: 'core', reportedCostUsd: 1, labels: { b: '1', aa: '2' } };
+    const labels = { ...priced.labels, 'user.id': 'gone-id', owner: 'ask gone-person' };
     const theirs = [
-      call('r1', { ...priced, user: 'gone-person', sessionId: 'gone-session' }),
+      call('r1', { ...priced, labels, user: 'gone-person', sessionId: 'gone-session' }),
       { action: 'prompt.submitted', source: 'hook', sessionId: 'gone-session', time: undefined },
       call('r2', { ...priced, user: 'gone-person', sessionId: null }),
     ];
@@ -110,7 +111,7 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
     await work();
     await tenant.record([...theirs, call('r1', { ...priced, source: 'transcript', sessionId: 'fork' })]);
     const later = { sessionId: 'later', time: Date.now() + 1000, attributes: { 'user.account_id': 'gone-account' } };
-    await tenant.record([call('r5', { ...priced, user: 'gone-person', ...later })]);
+    await tenant.record([call('r5', { ...priced, labels, user: 'gone-person', ...later })]);
 
     expect(await tablesWith('t::text LIKE $1', '%gone-%')).toEqual([]);
     expect(
