@@ -19,7 +19,7 @@ const MEASURES = {
   embedded,
   replicas,
   panels,
-  soak: (bench) => soak(bench, options.rate),
+  soak,
 } satisfies Record<string, (bench: Bench) => Promise<object>>;
 
 const TRANSPORTS = ['grpc', 'http', 'json'] as const;
@@ -31,7 +31,6 @@ const options: {
   agents?: string[];
   scale: number;
   rounds: number;
-  rate: number;
   json?: true;
 } = new Command('bench')
   .description('Measures the built program on a Kafka and a Postgres of its own. See docs/performance.md.')
@@ -44,7 +43,6 @@ const options: {
   .option('--agents <names...>', 'replay only the recordings of these')
   .option('--scale <factor>', 'multiplies every size and duration', positive, 1)
   .option('--rounds <count>', 'after those that warm up', positive, 5)
-  .option('--rate <records>', 'per second, for soak', positive, 10_000)
   .option('--json', 'end with all figures as one line of JSON')
   .parse()
   .opts();

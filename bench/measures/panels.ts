@@ -41,6 +41,10 @@ export function panels(bench: Bench) {
   return withDeployment(bench.servers, PIPELINE, async (ours, store) => {
     const history = await seedHistory(bench, ours, store);
     await createRawViews(store);
+    for (const scope of ['tenant', 'team', 'user']) {
+      const path = `/api/tenants/${ours.tenants[0]?.name ?? ''}/budgets`;
+      assert((await ours.fleetmeter.api('POST', path, { scope, amount_usd: 100_000 })).status < 300);
+    }
     const [longest] = await store.owner.query<{ roleName: string; user: string; session: string }>(
       `SELECT role_name AS "roleName", user_id AS "user", s.name AS session
        FROM fm.streams s JOIN fm.tenants t ON t.id = tenant_id WHERE t.name = $1 ORDER BY events DESC LIMIT 1`,

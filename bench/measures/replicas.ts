@@ -3,8 +3,10 @@ import { rounded } from '../figures.js';
 import { Fleet } from '../load/fleet.js';
 import { AGENTS, sendAll } from '../load/send.js';
 import { withDeployment } from '../rig/deployment.js';
+import { exportAll } from '../rig/exports.js';
 import type { Bench } from './bench.js';
 
+const CONSUMERS = ['sanitize', 'normalize', 'export'] as const;
 const REPLICAS = 3;
 const RECORDS = 300_000;
 const SAMPLE_EVERY_MS = 20;
@@ -14,9 +16,10 @@ const TRANSACTIONS = `SELECT count(*) AS open, count(*) FILTER (WHERE wait_event
 
 /** How three of each consumer divide the records, and how much of their transactions' time goes to waiting for locks. */
 export function replicas({ servers, recordings, scaled, show }: Bench) {
-  const consumers = (['sanitize', 'normalize'] as const).flatMap((name) => Array<typeof name>(REPLICAS).fill(name));
+  const consumers = CONSUMERS.flatMap((name) => Array<typeof name>(REPLICAS).fill(name));
   return withDeployment(servers, ['ingest', 'console', ...consumers], async (ours, { owner }) => {
     const fleet = new Fleet(recordings);
+    await exportAll(ours);
     async function pass(records: number) {
       const load = fleet.load(scaled(records), { withoutNoise: true });
       ours.expect(load);
@@ -38,7 +41,7 @@ export function replicas({ servers, recordings, scaled, show }: Bench) {
     await Promise.all([pass(RECORDS).finally(() => over.abort()), sample()]);
     await ours.checkTokens();
 
-    async function percentsOf(stage: 'sanitize' | 'normalize') {
+    async function percentsOf(stage: (typeof CONSUMERS)[number]) {
       const all = await ours.count(stage, 'received');
       return (await ours.counts(stage, 'received')).map((count) => rounded((100 * count) / all));
     }
@@ -46,6 +49,7 @@ export function replicas({ servers, recordings, scaled, show }: Bench) {
       replicas: show('three replicas, %', {
         sanitize: await percentsOf('sanitize'),
         normalize: await percentsOf('normalize'),
+        export: await percentsOf('export'),
         waiting_for_locks: rounded((100 * seen.blocked) / seen.open),
       }),
     };

@@ -4,12 +4,13 @@ import { mapValues, quantile, rounded } from '../figures.js';
 import { Fleet, type Request } from '../load/fleet.js';
 import { AGENTS, sendAll } from '../load/send.js';
 import { withDeployment, withEmbedded, type Deployment } from '../rig/deployment.js';
+import { exportAll } from '../rig/exports.js';
 import { numberFrom } from '../rig/history.js';
 import { cpuDuring, memoryMiB } from '../rig/usage.js';
 import type { Bench } from './bench.js';
 import { latenciesDuring } from './latency.js';
 
-const WARM_UP_RECORDS = 150_000;
+const WARM_UP_RECORDS = 400_000;
 const FULL_LOAD_RECORDS = 600_000;
 const EMBEDDED_RECORDS = 120_000;
 const HALF_LOAD_SECONDS = 30;
@@ -17,6 +18,9 @@ const SETTLE_SECONDS = 20;
 const IDLE_SECONDS = 30;
 const SOAK_SECONDS = 1800;
 const SOAK_PARTS = 6;
+const SOAK_STEP_RECORDS = 50_000;
+/** Normalize always has work, and is never so far behind that it would run on for long. */
+const SOAK_BACKLOG_RECORDS = 50_000;
 /** Small enough that making it does not stall the sender. */
 const CHUNK_RECORDS = 2000;
 
@@ -50,6 +54,7 @@ export function whole(bench: Bench) {
     const fleet = new Fleet(bench.recordings);
     const pids = pidsOf(ours);
     const countEvents = () => numberFrom(store.owner, 'SELECT count(*) FROM fm.events');
+    await exportAll(ours);
     await recordsPerSecond(ours, fleet, scaled(WARM_UP_RECORDS));
 
     const before = await countEvents();
@@ -77,7 +82,10 @@ export function whole(bench: Bench) {
       rate_over_kafka: kafka,
       half_load_cpu_us: show('half load, µs per record', perRecord),
       visible_ms: show('acknowledged to visible at half load, ms', { p50, p99, probes: latencies.length }),
-      peak_mib: show('peak memory, MiB', mapValues(pids, (pid) => memoryMiB(pid, 'VmHWM'))),
+      peak_mib: show(
+        'peak memory, MiB',
+        mapValues(pids, (pid) => memoryMiB(pid, 'VmHWM')),
+      ),
       idle_percent: show('idle, % of a core', mapValues(idle, percent)),
     };
   });
@@ -95,25 +103,39 @@ export function embedded({ recordings, scaled, show }: Bench) {
   });
 }
 
-/** Each service's median memory in each sixth of half an hour of steady load, and its peak. */
-export function soak({ servers, recordings, scaled, show }: Bench, rate: number) {
+/** Each service's median memory in each sixth of half an hour at full load, and its peak. */
+export function soak({ servers, recordings, scaled, show }: Bench) {
   return withDeployment(servers, SERVICES, async (ours) => {
     const pids = pidsOf(ours);
     const fleet = new Fleet(recordings);
+    await exportAll(ours);
+    const start = performance.now();
+    const seconds = () => (performance.now() - start) / 1000;
     const parts: Record<ServiceName, number>[] = [];
     while (parts.length < SOAK_PARTS) {
       const samples = mapValues(pids, () => [] as number[]);
       const sampling = setInterval(() => {
         for (const name of SERVICES) samples[name].push(memoryMiB(pids[name], 'VmRSS'));
       }, 1000).unref();
-      const requests = requestsFor(ours, fleet, (rate * scaled(SOAK_SECONDS)) / SOAK_PARTS);
-      await sendAll(ours.receiver, requests, { ...AGENTS, recordsPerSecond: rate });
+      while (seconds() < (scaled(SOAK_SECONDS) * (parts.length + 1)) / SOAK_PARTS) {
+        if ((await ours.backlog()) > SOAK_BACKLOG_RECORDS) await sleep(500);
+        else await sendAll(ours.receiver, requestsFor(ours, fleet, SOAK_STEP_RECORDS), AGENTS);
+      }
       clearInterval(sampling);
-      parts.push(show('memory, MiB', mapValues(samples, (values) => quantile(values, 0.5))));
+      parts.push(
+        show(
+          'memory, MiB',
+          mapValues(samples, (values) => quantile(values, 0.5)),
+        ),
+      );
     }
     await ours.untilStored();
     await ours.checkTokens();
-    const peak = show('peak memory, MiB', mapValues(pids, (pid) => memoryMiB(pid, 'VmHWM')));
-    return { soak_mib: { parts, peak } };
+    const peak = show(
+      'peak memory, MiB',
+      mapValues(pids, (pid) => memoryMiB(pid, 'VmHWM')),
+    );
+    const rate = show('per second', { records: rounded((await ours.count('ingest', 'received')) / seconds()) });
+    return { soak_mib: { parts, peak }, soak_rate: rate };
   });
 }

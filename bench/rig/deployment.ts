@@ -51,6 +51,11 @@ export class Deployment {
     await untilExactly('records kept', this.sent.kept, () => this.count('sanitize', 'forwarded'));
   }
 
+  /** Records that were sent, are no noise, and are not stored yet. */
+  async backlog(): Promise<number> {
+    return this.sent.kept - (await this.count('normalize', 'received'));
+  }
+
   untilStored(): Promise<void> {
     return untilExactly('records stored', this.sent.kept, () => this.count('normalize', 'received'));
   }
@@ -109,8 +114,13 @@ export async function withDeployment<T>(
   const database = await createTestDatabase(servers.postgresUrl);
   const store = openPostgres(superuserUrl(servers, database.url));
   try {
-    // The test kit has fewer partitions than the default.
-    const env = { DATABASE_URL: database.url, KAFKA_BROKERS: servers.brokers, FLEETMETER_TOPIC_PARTITIONS: '12' };
+    const env = {
+      DATABASE_URL: database.url,
+      KAFKA_BROKERS: servers.brokers,
+      // The test kit has fewer partitions than the default.
+      FLEETMETER_TOPIC_PARTITIONS: '12',
+      FLEETMETER_EXPORT_ALLOW_PRIVATE: 'true',
+    };
     const fleetmeter = await startFleetmeter({ mode: 'kafka', env, layout: services.map((name) => [name]) });
     return await withTenants(fleetmeter, (deployment) => work(deployment, store));
   } finally {

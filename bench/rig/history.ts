@@ -1,7 +1,7 @@
 import type { Sql, Store } from '@fleetmeter/database';
 import { Partitions, ROLLUPS } from '@fleetmeter/ledger';
+import { DAY_MS } from '@fleetmeter/runtime';
 
-const DAY_MS = 86_400_000;
 /** With the seed's own day and today, they make 30. */
 const DAYS = 29;
 const HOURS = 12;

@@ -1,4 +1,5 @@
 import type { Store } from '@fleetmeter/database';
+import { SOURCES } from '@fleetmeter/events';
 
 const CALL = "action = 'api_call' AND error IS NULL";
 const ERROR = "action = 'api_call' AND error IS NOT NULL";
@@ -47,7 +48,22 @@ const EVENTS_OF = {
   tools_daily: `${RUN} OR action IN ('approval.allowed', 'approval.denied')`,
 };
 
-const RESTATED = new RegExp(`fleetmeter\\.(${Object.keys(EVENTS_OF).join('|')}|sessions)\\b`, 'g');
+const TOKENS = ['input', 'cache_read', 'cache_write', 'output', 'reasoning'].map((type) => `${type}_tokens`);
+
+const BY_SOURCE = SOURCES.map((source, rank) => {
+  const own = `FILTER (WHERE sources & ${1 << rank} > 0)`;
+  return `'${source}', CASE WHEN count(*) ${own} > 0 THEN jsonb_build_array(count(*) ${own}, sum(${TOKENS.join(' + ')}) ${own}) END`;
+});
+
+const SOURCES_OF_STREAMS = `SELECT tenant_id, name, is_session, agent, last_day, sums.* FROM fm.streams JOIN (
+    SELECT stream_id, jsonb_strip_nulls(jsonb_build_object(${BY_SOURCE.join()})) AS by_source,
+      ${TOKENS.map((column) => `coalesce(sum(${column}) FILTER (WHERE counted), 0)::bigint AS ${column}`).join()}
+    FROM fm.events WHERE input_tokens IS NOT NULL GROUP BY 1) sums ON stream_id = id`;
+
+const RESTATED = new RegExp(
+  `fleetmeter\\.(${Object.keys(EVENTS_OF).join('|')}|sessions|reconciliation|budget_status)\\b`,
+  'g',
+);
 
 /** The query as it would be if no totals were kept. */
 export const onRawEvents = (sql: string): string => sql.replace(RESTATED, 'raw.$1');
@@ -63,25 +79,34 @@ export function createRawViews({ owner }: Store): Promise<void> {
       );
     const valueOf = ({ name, isSum }: { name: string; isSum: boolean }) =>
       OF_AN_EVENT[name] ?? (isSum ? `coalesce(${name}, 0)` : name);
-    async function restate(view: string, table: string, rows: string) {
-      const [stored] = await tx.query<{ text: string }>(`SELECT pg_get_viewdef('fleetmeter.${view}') AS text`);
-      const text = stored?.text.replace(`fm.${table}`, () => `(${rows})`) ?? '';
+    const definition = async (call: string) =>
+      (await tx.query<{ text: string }>(`SELECT ${call} AS text`))[0]?.text ?? '';
+    async function restate(view: string, table: string, replacement: string) {
+      const text = (await definition(`pg_get_viewdef('fleetmeter.${view}')`)).replace(`fm.${table}`, () => replacement);
       await tx.script(`CREATE VIEW raw.${view} WITH (security_invoker) AS ${text}`);
     }
 
     await tx.script('CREATE SCHEMA raw');
     for (const [table, condition] of Object.entries(EVENTS_OF)) {
       const columns = (await columnsOf(table)).map((column) => `${valueOf(column)} AS ${column.name}`);
-      await restate(table, table, `SELECT ${columns.join()} FROM fm.events WHERE counted AND (${condition})`);
+      await tx.script(`CREATE VIEW raw.rows_of_${table} WITH (security_invoker) AS
+        SELECT ${columns.join()} FROM fm.events WHERE counted AND (${condition})`);
+      await restate(table, table, `raw.rows_of_${table}`);
     }
+    const budgets = await definition("pg_get_functiondef('fm.budget_status'::regproc)");
+    await tx.script(
+      budgets.replace('fm.budget_status', 'raw.budget_status').replace('fm.usage_daily u', 'raw.rows_of_usage_daily u'),
+    );
+    await restate('budget_status', 'budget_status', 'raw.budget_status');
+    await restate('reconciliation', 'streams', `(${SOURCES_OF_STREAMS})`);
     const sums = (await columnsOf('streams'))
       .filter(({ isSum }) => isSum)
       .map((column) => `sum(${valueOf(column)}) AS ${column.name}`);
     await restate(
       'sessions',
       'streams',
-      `SELECT tenant_id, name, is_session, agent, user_id, team, project, first_time, last_time, last_day, sums.*
-       FROM fm.streams JOIN (SELECT stream_id, ${sums.join()} FROM fm.events WHERE counted GROUP BY 1) sums ON stream_id = id`,
+      `(SELECT tenant_id, name, is_session, agent, user_id, team, project, first_time, last_time, last_day, sums.*
+       FROM fm.streams JOIN (SELECT stream_id, ${sums.join()} FROM fm.events WHERE counted GROUP BY 1) sums ON stream_id = id)`,
     );
     await tx.script('GRANT USAGE ON SCHEMA raw TO public; GRANT SELECT ON ALL TABLES IN SCHEMA raw TO public');
   });
