@@ -36,7 +36,7 @@ CREATE TABLE fm.streams (
   commits bigint NOT NULL DEFAULT 0,
   UNIQUE (tenant_id, name)
 ) WITH (fillfactor = 70);
-CREATE INDEX streams_by_day ON fm.streams (tenant_id, last_day);
+CREATE INDEX streams_by_day ON fm.streams (tenant_id, last_day, is_session);
 
 -- One row per action. Its stream's lock, not a constraint, keeps an id unique: merging may move its time.
 CREATE TABLE fm.events (

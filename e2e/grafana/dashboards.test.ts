@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { packagePath } from '@fleetmeter/runtime';
+import { DAY_MS, packagePath } from '@fleetmeter/runtime';
 import { logsRequest, scenarios, waitOutMidnight } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { replay, startFleetmeter } from '../support/index.js';
 import { expectApiNumbers, readerOf, tokensIn } from './headlines.js';
 import { expectShape, openViewer } from './viewer.js';
 
-const DAY_MS = 86_400_000;
 const PATIENCE = { timeout: 60_000, interval: 500 };
 const ALL_TIME = { from: Date.UTC(2020, 0), to: Date.UTC(2100, 0), values: {} };
 

@@ -1,12 +1,10 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import type { Sql } from '@fleetmeter/database';
-import { messageOf } from '@fleetmeter/runtime';
+import { DAY_MS, messageOf } from '@fleetmeter/runtime';
 import { findTenant, type Tenant } from '@fleetmeter/tenancy';
 import { ErasureCache } from './erasures.js';
 import { dayOf, fileNameOf, lineOf, withoutErased, type ArchiveEntry } from './line.js';
 import { TenantFolder, type FolderState } from './tenant-folder.js';
-
-const DAY_MS = 86_400_000;
 
 /** Sanitized requests as JSON lines, a file for each tenant, signal and UTC day. */
 export class Archive {

@@ -1,11 +1,10 @@
 import { tz } from '@date-fns/tz';
 import type { Database, Sql } from '@fleetmeter/database';
+import { DAY_MS } from '@fleetmeter/runtime';
 import { format } from 'date-fns/format';
 import { startOfDay } from 'date-fns/startOfDay';
 import { periodCrossings, sessionCrossings, type Crossing } from './crossings.js';
 import { raiseAlerts } from './raise.js';
-
-const DAY_MS = 86_400_000;
 
 /** A check rests this many times as long as it took, so that a large tenant's takes a fiftieth of one connection. */
 const REST_FACTOR = 50;

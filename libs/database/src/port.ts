@@ -15,7 +15,7 @@ export interface Transaction extends Sql {
    * `COPY target FROM STDIN`, of a string in text format or a buffer in binary. Postgres refuses it on a table whose
    * row-level security binds the role.
    */
-  copyIn(target: string, rows: string | Buffer): Promise<void>;
+  copyIn(target: string, rows: string | Buffer<ArrayBuffer>): Promise<void>;
 }
 
 /** Postgres as one role. A lone `query` is a transaction of its own; nothing outlives one, so PgBouncer can pool. */

@@ -1,9 +1,9 @@
+import { DAY_MS } from '@fleetmeter/runtime';
 import { expect, test } from 'vitest';
 import { budgetsFor } from './budgets.js';
 import { TEAM_AT_RISK } from './roster.js';
 import { fleetDays } from './schedule.js';
 
-const DAY_MS = 86_400_000;
 const origin = Date.parse('2027-03-01T00:10Z');
 const sessionsAt = (now) => [...fleetDays({ origin, now })].flat();
 

@@ -1,10 +1,11 @@
 import { toolStepOf, type Action, type Facts, type Report } from '@fleetmeter/events';
+import { DAY_MS } from '@fleetmeter/runtime';
 import { isUsage, NO_SESSION, rankOf, type Entry } from './entry.js';
 import { INTEGER_FACTS, QUANTITIES, TEXT_FACTS } from './facts.js';
 import { lookAlikeKey, ownId, placeOf, sharedId, uuidOf } from './identity.js';
 import { RECEIVED_TIME_RANKS } from './merge.js';
 import { storableText } from './storable.js';
-import { DAY_MS, hourOf } from './time.js';
+import { hourOf } from './time.js';
 
 /** The reports of one request, with what ingest knew of it. The ledger takes them over, and may alter them. */
 export interface Delivery {

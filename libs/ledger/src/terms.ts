@@ -1,10 +1,11 @@
 import type { Sql } from '@fleetmeter/database';
 import type { Pricer } from '@fleetmeter/events';
 import { loadPricer } from '@fleetmeter/pricing';
+import { DAY_MS } from '@fleetmeter/runtime';
 import { TenantSettings } from '@fleetmeter/tenancy';
 import { LRUCache } from 'lru-cache';
 import type { Entry } from './entry.js';
-import { calendarOf, DAY_MS } from './time.js';
+import { calendarOf } from './time.js';
 
 /** What a tenant's events are stored under, as of one transaction. */
 export interface Terms {

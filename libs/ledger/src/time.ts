@@ -1,8 +1,7 @@
 import { TZDate } from '@date-fns/tz';
+import { DAY_MS, HOUR_MS } from '@fleetmeter/runtime';
 import { LRUCache } from 'lru-cache';
 
-export const HOUR_MS = 3_600_000;
-export const DAY_MS = 24 * HOUR_MS;
 export const WEEK_MS = 7 * DAY_MS;
 
 const FIRST_MONDAY = Date.UTC(1970, 0, 5);

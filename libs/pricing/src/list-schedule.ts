@@ -1,9 +1,8 @@
+import { DAY_MS } from '@fleetmeter/runtime';
 import type { ConditionalPrice, ModelInfo, ModelPrice } from '@pydantic/genai-prices';
 import type { RateCard, Schedule, UnitPrices } from './rate-card.js';
 
 export const LIST_VERSION = 'genai-prices@0.1.13';
-
-const DAY_MS = 86_400_000;
 
 function pricesAbove(prices: ModelPrice, tokens: number): UnitPrices {
   const of = (key: string) => {

@@ -1,7 +1,7 @@
+import { DAY_MS } from '@fleetmeter/runtime';
+
 /** Stands for the values of a label, or the names of attributes, that are past a bound. */
 export const OTHER = '(other)';
-
-const DAY_MS = 86_400_000;
 
 /** Bounds the distinct values of each of a tenant's labels, since every value makes rows of totals. */
 export class LabelValues {

@@ -1,4 +1,5 @@
-import { dayStart, HOUR_MS, type TimeRange } from './time-range.js';
+import { HOUR_MS } from '@fleetmeter/runtime';
+import { dayStart, type TimeRange } from './time-range.js';
 
 export interface Piece extends TimeRange {
   view: 'usage_daily' | 'usage_hourly' | 'events';

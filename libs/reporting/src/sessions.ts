@@ -63,7 +63,7 @@ export async function listSessions(
   const ofEvents = matching({ model, provider, subagent, label }, parameters);
   if (ofEvents.length > 0) {
     conditions.push(`EXISTS (SELECT FROM fleetmeter.events e
-      WHERE e.session_id = s.session_id AND e.time BETWEEN s.started_at AND s.last_seen_at AND ${allOf(ofEvents)})`);
+      WHERE e.session_id = s.session_id AND e.time >= s.started_at AND ${allOf(ofEvents)})`);
   }
   if (place) {
     const values = [...order.values(parameters.add(place[0], 'text')), parameters.add(place[1], 'text')];

@@ -1,5 +1,5 @@
 import { tz } from '@date-fns/tz';
-import { UserError } from '@fleetmeter/runtime';
+import { HOUR_MS, UserError } from '@fleetmeter/runtime';
 import { addDays } from 'date-fns/addDays';
 import { addMonths } from 'date-fns/addMonths';
 import { format } from 'date-fns/format';
@@ -7,8 +7,6 @@ import { parseISO } from 'date-fns/parseISO';
 import { startOfDay } from 'date-fns/startOfDay';
 import { startOfMonth } from 'date-fns/startOfMonth';
 import type { Parameters } from './statement.js';
-
-export const HOUR_MS = 3_600_000;
 
 /** Milliseconds since the epoch, with `to` left out. An open end is infinite. */
 export interface TimeRange {

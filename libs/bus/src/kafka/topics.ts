@@ -1,9 +1,8 @@
 import type { Config } from '@fleetmeter/config';
-import { messageOf } from '@fleetmeter/runtime';
+import { HOUR_MS, messageOf } from '@fleetmeter/runtime';
 import kafkajs, { type Admin, type ITopicConfig } from 'kafkajs';
 import { TOPICS, type Topic } from '../port.js';
 
-const HOUR_MS = 3_600_000;
 const BROKER_DEFAULT_MESSAGE_BYTES = 1_048_588;
 
 /** The name of a topic or a consumer group. */

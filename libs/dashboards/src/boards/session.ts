@@ -27,10 +27,12 @@ const THE_SESSION = `session AS MATERIALIZED (
     ORDER BY cost_usd DESC NULLS LAST, session_id LIMIT 1))
 )`;
 
-/** The session's own span, and not the dashboard's range, says which partitions to open. */
+/**
+ * The session's own start, and not the dashboard's range, says which partitions to open. Given its end too, the planner
+ * takes the span for a short one, and also reads the index entries of all the tenant's events within it.
+ */
 const ITS_EVENTS = `fleetmeter.events
-WHERE session_id = (SELECT session_id FROM session)
-  AND time BETWEEN (SELECT started_at FROM session) AND (SELECT last_seen_at FROM session)`;
+WHERE session_id = (SELECT session_id FROM session) AND time >= (SELECT started_at FROM session)`;
 
 const HAS_USAGE = '(input_tokens IS NOT NULL OR cost_usd IS NOT NULL)';
 const IN_ORDER = 'ORDER BY time, id';

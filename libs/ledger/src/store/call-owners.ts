@@ -1,7 +1,6 @@
 import type { Sql } from '@fleetmeter/database';
-import { compareText } from '@fleetmeter/runtime';
+import { compareText, DAY_MS } from '@fleetmeter/runtime';
 import { isClaimable, type Entry } from '../entry.js';
-import { DAY_MS } from '../time.js';
 import { ColumnArrays } from './column-arrays.js';
 import type { EventAddress } from './event-queries.js';
 

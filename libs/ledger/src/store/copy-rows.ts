@@ -1,7 +1,7 @@
 import type { NanoUsd } from '@fleetmeter/events';
-import { DAY_MS } from '../time.js';
+import { DAY_MS } from '@fleetmeter/runtime';
 
-// COPY's binary format: https://www.postgresql.org/docs/current/sql-copy.html#id-1.9.3.55.9.4
+// COPY's binary format: https://www.postgresql.org/docs/current/sql-copy.html
 const SIGNATURE = Buffer.from('PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0', 'latin1');
 const NULL = -1;
 const EPOCH = Date.UTC(2000, 0, 1);
@@ -17,7 +17,7 @@ const nibbleOf = (code: number) => (code & 15) + 9 * (code >> 6);
 
 /** Rows for `COPY`, as bytes that Postgres need not parse. Each method writes one column of the type that it names. */
 export class CopyRows {
-  private bytes: Buffer;
+  private bytes: Buffer<ArrayBuffer>;
   private view: DataView;
   private at = SIGNATURE.length;
   private lastDate = { text: '', days: 0 };
@@ -33,7 +33,7 @@ export class CopyRows {
     this.short(columns);
   }
 
-  finish(): Buffer {
+  finish(): Buffer<ArrayBuffer> {
     this.short(NULL);
     return this.bytes.subarray(0, this.at);
   }

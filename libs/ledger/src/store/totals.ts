@@ -58,10 +58,11 @@ class Additions {
     const { rollup, takers } = this.plan;
     const { tenantId } = event.entry;
     const period = periodOf(rollup, event);
-    const values = takers.map((take) => take(event));
     const isLast =
-      last?.tenantId === tenantId && last.period === period && values.every((value, at) => value === last.values[at]);
-    return isLast ? last.sums : this.sumsOf({ tenantId, period, values });
+      last?.tenantId === tenantId &&
+      last.period === period &&
+      takers.every((take, at) => take(event) === last.values[at]);
+    return isLast ? last.sums : this.sumsOf({ tenantId, period, values: takers.map((take) => take(event)) });
   }
 
   sumsOf({ tenantId, period, values }: Cell): number[] {

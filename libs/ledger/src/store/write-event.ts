@@ -5,7 +5,7 @@ import { storableJson } from '../storable.js';
 import { CopyRows } from './copy-rows.js';
 import { labelsText } from './rollups.js';
 
-// Each list of columns is in the order of the function below it. Spelt out, they cost a third of what a table would.
+// Each list of columns is in the order of the function below it. Fields are spelt out, since reading them by name is slow.
 
 const IDENTITY = `stream_id, time, id, tenant_id, revision, day, key_id, sources, counted, matchable, inferred,
   yields_to, source, ranks, sibling_key, agent, action, people_team, attributes`;
@@ -113,7 +113,7 @@ const COLUMN_COUNT = EVENT_COLUMNS.split(',').length;
 const USUAL_ROW_BYTES = 640;
 
 /** The events' rows, for `COPY` into `EVENT_COLUMNS`. */
-export function rowsOf(events: LedgerEvent[]): Buffer {
+export function rowsOf(events: LedgerEvent[]): Buffer<ArrayBuffer> {
   const rows = new CopyRows(events.length * USUAL_ROW_BYTES);
   for (const event of events) {
     rows.beginRow(COLUMN_COUNT);

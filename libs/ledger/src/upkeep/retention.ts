@@ -1,7 +1,8 @@
 import type { Database, Transaction } from '@fleetmeter/database';
+import { DAY_MS, HOUR_MS } from '@fleetmeter/runtime';
 import { TenantSettings } from '@fleetmeter/tenancy';
 import { holdTenant } from '../store/locks.js';
-import { DAY_MS, HOUR_MS, hourOf, iso, weekOf } from '../time.js';
+import { hourOf, iso, weekOf } from '../time.js';
 import { deleteSome } from './batches.js';
 
 /** The reports of one action differ in time by less than this, so none is taken once its event has been deleted. */

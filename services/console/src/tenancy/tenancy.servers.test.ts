@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { erasureDigest } from '@fleetmeter/events';
-import { packagePath } from '@fleetmeter/runtime';
+import { DAY_MS, packagePath } from '@fleetmeter/runtime';
 import { ENGINES, openTestStore, startTestConsole, tenantTables } from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { start } from '../index.js';
 
 const PEOPLE = readFileSync(packagePath('libs/tenancy/fixtures/people.csv'), 'utf8');
-const DAY_MS = 86_400_000;
 const refused = (status, message) => ({
   status,
   body: { code: expect.any(String), error: expect.stringContaining(message) },
