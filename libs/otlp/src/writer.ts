@@ -114,17 +114,19 @@ export class Writer {
 
   /** UTF-8 with no tag or length. */
   text(text: string): this {
-    const isShort = text.length < SHORT;
-    const buffer = this.reserve(isShort ? text.length * 3 : Buffer.byteLength(text));
+    const units = text.length;
+    const isShort = units < SHORT;
+    const buffer = this.reserve(isShort ? units * 3 : Buffer.byteLength(text));
     let ascii = 0;
     if (isShort) {
-      for (const { length } = this; ascii < text.length; ascii++) {
-        const code = text.charCodeAt(ascii);
+      for (const { length } = this; ascii < units; ascii++) {
+        // Strings come in so many inner forms that looking the method up on each would cost more than the copy.
+        const code = String.prototype.charCodeAt.call(text, ascii);
         if (code >= 0x80) break;
         buffer[length + ascii] = code;
       }
     }
-    this.length += ascii === text.length ? ascii : buffer.write(text, this.length);
+    this.length += ascii === units ? ascii : buffer.write(text, this.length);
     return this;
   }
 

@@ -127,7 +127,8 @@ export class AttributeFilter {
   }
 
   private mayLearnFrom({ userRank, projectRank, namesSession }: Rule): boolean {
-    return userRank !== NO_RANK || projectRank !== NO_RANK || (namesSession && !this.session);
+    if (userRank !== NO_RANK) return userRank < this.found.userRank;
+    return projectRank !== NO_RANK ? projectRank < this.found.projectRank : namesSession && !this.session;
   }
 
   private learn({ key, userRank, projectRank, namesSession }: Rule, value: Value): void {
@@ -136,8 +137,8 @@ export class AttributeFilter {
     if (namesSession) {
       if (typeof value === 'string') this.session = scrubber.id(text);
     } else if (userRank !== NO_RANK) {
-      if (userRank < this.found.userRank) this.offerUser(this.pseudonymOf(text), userRank);
-    } else if (projectRank < this.found.projectRank) {
+      this.offerUser(this.pseudonymOf(text), userRank);
+    } else {
       this.offerProject(
         WORKING_DIRECTORY_KEYS.includes(key) ? scrubber.projectOf(text) : scrubber.name(text),
         projectRank,

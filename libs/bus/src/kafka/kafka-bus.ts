@@ -17,6 +17,12 @@ import { ensureTopics, lagOf, prefixed } from './topics.js';
 const PROBE_TIMEOUT_MS = 2000;
 const MAX_BACKOFF_MS = 3000;
 
+/**
+ * A small share of each partition keeps a round short, so a backlog on some does not hold up the others. A larger one
+ * brings more of a session at once. `raw` is compressed, and holds several times its bytes.
+ */
+const shareOf = (topic: Topic) => (topic === 'raw' ? 384 : 1024) * 2 ** 10;
+
 export class KafkaBus implements Bus {
   private readonly kafka: Kafka;
   private readonly admin: Connection<Admin>;
@@ -70,6 +76,7 @@ export class KafkaBus implements Bus {
       topic: prefixed(config, stage.from),
       groupId: prefixed(config, stage.name),
       sessionTimeoutMs: config.FLEETMETER_KAFKA_SESSION_TIMEOUT_MS,
+      shareBytes: shareOf(stage.from),
     };
     const consumer = new StageConsumer({ kafka, subscription, runner, registry: telemetry.registry, sql, prepared });
     this.consumers.set(consumer, stage);

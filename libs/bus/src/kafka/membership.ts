@@ -11,6 +11,8 @@ export interface Subscription {
   topic: string;
   groupId: string;
   sessionTimeoutMs: number;
+  /** The most that a fetch takes of each partition. */
+  shareBytes: number;
   onLoss: LossListener;
 }
 
@@ -59,11 +61,10 @@ export class Membership {
       rebalanceTimeout: REBALANCE_TIMEOUT_MS,
       heartbeatInterval: HEARTBEAT_MS,
       allowAutoTopicCreation: false,
-      // The broker gathers a batch worth a transaction, or answers when the wait is over.
-      minBytes: 2 ** 20,
+      // The broker gathers a batch worth its overhead, or answers when the wait is over. One partition's backlog is enough.
+      minBytes: (subscription.shareBytes * 3) / 4,
       maxWaitTimeInMs: 300,
-      // A small share of each partition keeps a round short, so a backlog on some does not hold up the others.
-      maxBytesPerPartition: 2 ** 20,
+      maxBytesPerPartition: subscription.shareBytes,
       maxBytes: 16 * 2 ** 20,
       retry: { retries: 5, initialRetryTime: 100, maxRetryTime: 1000, restartOnFailure: () => Promise.resolve(false) },
     });
