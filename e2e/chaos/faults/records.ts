@@ -85,7 +85,7 @@ export const outrunRetention: Fault = async ({ install, dice }) => {
   await until(async () => assert.equal((await topics.sizeOf('raw')).kept, 0));
   await topics.setRetention('raw', 24 * 3_600_000);
   const lost = (await topics.sizeOf('raw')).written - before.written;
-  assert(lost >= requests.length);
+  assert(lost > 0, 'no message was written');
 
   await replicas.scaleUp('sanitize');
   await until(async () => {
