@@ -42,12 +42,18 @@ describe('scrubbing', () => {
     ['-home-u-p', '~-p'],
     ['-Users-u-p', '~-p'],
     ['/home/u/.claude/projects/-home-u-p/s.jsonl', '~/.claude/projects/~-p/s.jsonl'],
-    ['curl -u me:hunter2 x.test', 'curl -u me:[REDACTED] x.test'],
-    ['curl -sSu "me:hunter2" --proxy-user=p:w', 'curl -sSu "me:[REDACTED]" --proxy-user=p:[REDACTED]'],
-    ['mysqldump -uroot -phunter2 -P3306 db', 'mysqldump -uroot -p[REDACTED] -P3306 db'],
-    ['sshpass -p hunter2 ssh -p 22 host', 'sshpass -p [REDACTED] ssh -p 22 host'],
-    ['mysql -p db', 'mysql -p db'],
-    ['docker run -u 1000:1000 -p80 x', 'docker run -u 1000:1000 -p80 x'],
+    ...['me:hunter2', '"me:two words"', 'me:"two words"', "'me':'hunter2'", '\\"me:hunter2\\"'].map((credential) => [
+      `curl -sSu ${credential} x.test`,
+      'curl -sSu [REDACTED] x.test',
+    ]),
+    ['/usr/bin/curl --user-agent a --proxy-user=p:w', '/usr/bin/curl --user-agent a --proxy-user=[REDACTED]'],
+    ...['hunter2', "'two words'", 'ab\\!cd'].map((password) => [
+      `mysqldump -uroot -p${password} -P3306 db`,
+      'mysqldump -uroot -p[REDACTED] -P3306 db',
+    ]),
+    ['{"command":"mysql -phunter2","a":1}', '{"command":"mysql -p[REDACTED]","a":1}'],
+    ['mysqlcheck -password="hunter2"', 'mysqlcheck -password="[REDACTED]"'],
+    ['sshpass -v -p hunter2 ssh -p 22 host', 'sshpass -v -p [REDACTED] ssh -p 22 host'],
     ['Bearer abc.def-1', 'Bearer [REDACTED]'],
     ['-H "Authorization: Bearer abc"', '-H "Authorization: [REDACTED]"'],
     ['use sk-ant-api03-abcdef now', 'use [REDACTED] now'],
@@ -72,6 +78,9 @@ describe('scrubbing', () => {
   });
 
   it.each([
+    'mysql -p db',
+    'find /var/lib/mysql -print',
+    'docker run -u 1000:1000 -p3306:3306 mysql --help',
     'by a@b.c',
     'icon@2x.png',
     'claude-sonnet-4-5@20250929',
@@ -96,6 +105,7 @@ describe('scrubbing', () => {
   // A pattern that took quadratic time would need minutes for one of these.
   it.each([
     ...['a', '@', 'a@', 'a.', '@a.', '://', '://a', 'token', 'token=', 'token="\\', 'token=\\"', '--a', 'bearer '],
+    ...['curl -u ', ' -u "', 'curl -u a:\\', 'mysql -p', " mysql -p'", 'sshpass -v '],
     ...['sk-', '/home/', '/home/a', '\\Users\\a ', '~/a', '-home-', '-----BEGIN PRIVATE KEY-----', 'a b ', '/a'],
   ])('gets through a message full of %j', (unit) => {
     const run = unit.repeat(300_000 / unit.length);

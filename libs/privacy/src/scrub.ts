@@ -15,12 +15,18 @@ const ASSIGNED = new RegExp(
   'gi',
 );
 const BEARER = /(bearer[ \t]{1,8})[\w.~+/=-]+/gi;
-/** Programs whose short options take a password, each with what stands before that. Other programs mean other things by them. */
-const PASSWORD_OPTIONS: [program: RegExp, option: RegExp][] = [
-  [/\bcurl\b/, /([ \t](?:-[A-Za-z]{0,8}[uU]|--(?:proxy-)?user)[ \t=]{0,8}\\?["']?[^\s:"']{0,128}:)[^\s"'\\]+/g],
-  [/\b(?:mysql|mariadb)/, /([ \t]-p\\?["']?)[^\s"'\\]+/g],
-  [/\bsshpass\b/, /(\bsshpass[ \t]{1,8}-p[ \t]{0,8}\\?["']?)[^\s"'\\]+/g],
-];
+const BARE = String.raw`(?:[^\s"'\\]|\\[^"])+`;
+/** A password, or a name and a password with a colon between. Either may be in quotes. */
+const CREDENTIAL = String.raw`(?:(?:${QUOTED})(?::(?:${QUOTED}|${BARE}))?|${BARE}(?:(?<=:)(?:${QUOTED}))?)`;
+/** Programs whose short options take a password. Other programs mean other things by the same letters. */
+const PASSWORD_OPTIONS = Object.entries({
+  curl: String.raw`[ \t](?:-[fikLsSv]{0,8}[uU]|--(?:proxy-)?user(?![\w-]))[ \t=]{0,8}`,
+  '(?:mysql|mariadb)[a-z-]{0,16}': String.raw`[ \t]-p(?!assw)`,
+  sshpass: String.raw`sshpass(?:\.exe)?(?:[ \t]{1,8}-v){0,4}[ \t]{1,8}-p[ \t]{0,8}`,
+}).map(([program, option]) => ({
+  program: new RegExp(String.raw`(?<=^|[\s"'(;|&\x60]|bin[/\\]{1,2}|\\n)${program}(?:\.exe)?[ \t]`),
+  option: new RegExp(`(${option})${CREDENTIAL}`, 'g'),
+}));
 const URL_CREDENTIALS = /:\/\/[^\s/"]+@/g;
 const KEY_SHAPES = [
   /sk-[\w-]{6,}/,
@@ -51,7 +57,7 @@ const IMAGE = /^@[^.]+\.(?:png|jpe?g|gif|svg|webp|ico)$/i;
 
 /** Text without a match of this one has none of any pattern above, and nothing to mend. */
 const SUSPECT =
-  /[@/\\:=\0\uD800-\uDFFF]|--|[ \t]-p|bearer|sk-|gh[opsu]_|github_pat_|AKIA|AIza|[mrs]k_|glpat-|xox|eyJ|-(?:home|Users)-/i;
+  /[@/\\:=\0\uD800-\uDFFF]|--|[ \t]-|bearer|sk-|gh[opsu]_|github_pat_|AKIA|AIza|[mrs]k_|glpat-|xox|eyJ|-(?:home|Users)-/i;
 
 /** A looser test of the same, whose matches are two characters long at most. */
 const HINT = /[^\w.:+-]|\D:|k-|-[hU]|[opsubk]_|KI|Iz|lp|xo|yJ/;
@@ -78,7 +84,7 @@ export const namesSecret = (key: string): boolean => NAMES_SECRET.test(key);
 export function scrub(text: string, pseudonymOf: (email: string) => string): string {
   if (!SUSPECT.test(text)) return text;
   const mended = text.replaceAll('\0', '\uFFFD').toWellFormed();
-  return withoutEmails(withoutHomes(withoutSecrets(mended)), pseudonymOf);
+  return withoutEmails(withoutHomes(withoutPasswordOptions(withoutSecrets(mended))), pseudonymOf);
 }
 
 /** At most `limit` UTF-16 units, never ending in half a character. */
@@ -89,13 +95,13 @@ export function cut(text: string, limit: number): string {
 }
 
 const withoutPasswordOptions = (command: string) =>
-  PASSWORD_OPTIONS.reduce(
-    (text, [program, option]) => (program.test(text) ? text.replace(option, `$1${REDACTED}`) : text),
-    command,
-  );
+  PASSWORD_OPTIONS.reduce((text, { program, option }) => {
+    const start = text.search(program);
+    return start < 0 ? text : text.slice(0, start) + text.slice(start).replace(option, `$1${REDACTED}`);
+  }, command);
 
 const withoutSecrets = (text: string) =>
-  withoutPasswordOptions(text)
+  text
     .replace(PRIVATE_KEY, REDACTED)
     .replace(URL_CREDENTIALS, `://${REDACTED}@`)
     .replace(ASSIGNED, (_, name: string, quoted?: string) => {
