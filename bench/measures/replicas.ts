@@ -3,7 +3,7 @@ import { rounded } from '../figures.js';
 import { Fleet } from '../load/fleet.js';
 import { AGENTS, sendAll } from '../load/send.js';
 import { withDeployment } from '../rig/deployment.js';
-import { exportAll } from '../rig/exports.js';
+import { exportAll, untilExported } from '../rig/exports.js';
 import type { Bench } from './bench.js';
 
 const CONSUMERS = ['sanitize', 'normalize', 'export'] as const;
@@ -24,7 +24,7 @@ export function replicas({ servers, recordings, scaled, show }: Bench) {
       const load = fleet.load(scaled(records), { withoutNoise: true });
       ours.expect(load);
       await sendAll(ours.receiver, load.requests, AGENTS);
-      await ours.untilStored();
+      await untilExported(ours);
     }
     await pass(RECORDS / 5);
 

@@ -31,13 +31,15 @@ async function storeLoad(bench: Bench, ours: Deployment, fleet: Fleet, records: 
   return { ...cpu, kept: load.kept };
 }
 
-/** Postgres's CPU seconds for one COPY, from a file, of the rows that `bare_events` lacks. */
-async function bareCopy(bench: Bench, { owner }: Store): Promise<number> {
+const FORMATS = ['text', 'binary'] as const;
+
+/** Postgres's CPU seconds for one COPY, from a file, of the rows that this format's copy of the table lacks. */
+async function bareCopy(bench: Bench, { owner }: Store, format: (typeof FORMATS)[number]): Promise<number> {
   const folder = serverFolder('copy');
-  const file = join(folder, 'rows');
+  const file = `'${join(folder, 'rows')}' (FORMAT ${format})`;
   await owner.query(`COPY (SELECT * FROM fm.events e WHERE NOT EXISTS (
-    SELECT FROM bare_events b WHERE b.stream_id = e.stream_id AND b.id = e.id) ORDER BY tableoid, ctid) TO '${file}'`);
-  const { postgres } = await cpuDuring(bench.servers.pids, () => owner.query(`COPY bare_events FROM '${file}'`));
+    SELECT FROM bare_${format} b WHERE b.stream_id = e.stream_id AND b.id = e.id) ORDER BY tableoid, ctid) TO ${file}`);
+  const { postgres } = await cpuDuring(bench.servers.pids, () => owner.query(`COPY bare_${format} FROM ${file}`));
   rmSync(folder, { recursive: true });
   return postgres;
 }
@@ -60,21 +62,26 @@ export const PIPELINE = ['ingest', 'sanitize', 'normalize', 'console'] as const;
 export function store(bench: Bench) {
   return withDeployment(bench.servers, PIPELINE, async (ours, database) => {
     const fleet = new Fleet(bench.recordings);
-    await database.owner.query(
-      'CREATE TABLE bare_events (LIKE fm.events INCLUDING ALL) WITH (autovacuum_enabled = off)',
-    );
+    for (const format of FORMATS) {
+      await database.owner.query(
+        `CREATE TABLE bare_${format} (LIKE fm.events INCLUDING ALL) WITH (autovacuum_enabled = off)`,
+      );
+    }
     const rounds = await repeat(bench.rounds, async () => {
       const before = await countEvents(database);
       const { normalize, postgres, kept } = await storeLoad(bench, ours, fleet, ROUND_RECORDS);
       await ours.checkTokens();
       const events = (await countEvents(database)) - before;
-      const copy = await bareCopy(bench, database);
+      const copy = await bareCopy(bench, database, 'text');
+      const binaryCopy = await bareCopy(bench, database, 'binary');
       const perEvent = (seconds: number) => (1e6 * seconds) / events;
       return {
         ratio: (normalize + postgres) / copy,
         normalize: perEvent(normalize),
         postgres: perEvent(postgres),
         copy: perEvent(copy),
+        ratio_to_binary: (normalize + postgres) / binaryCopy,
+        binary_copy: perEvent(binaryCopy),
         records_per_event: kept / events,
       };
     });

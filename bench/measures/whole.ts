@@ -4,22 +4,23 @@ import { mapValues, quantile, rounded } from '../figures.js';
 import { Fleet, type Request } from '../load/fleet.js';
 import { AGENTS, sendAll } from '../load/send.js';
 import { withDeployment, withEmbedded, type Deployment } from '../rig/deployment.js';
-import { exportAll } from '../rig/exports.js';
+import { exportAll, exportBacklog, untilExported } from '../rig/exports.js';
 import { numberFrom } from '../rig/history.js';
 import { cpuDuring, memoryMiB } from '../rig/usage.js';
 import type { Bench } from './bench.js';
 import { latenciesDuring } from './latency.js';
 
 const WARM_UP_RECORDS = 400_000;
-const FULL_LOAD_RECORDS = 600_000;
-const EMBEDDED_RECORDS = 120_000;
+const FULL_LOAD_RECORDS = 1_000_000;
+const EMBEDDED_RECORDS = 300_000;
 const HALF_LOAD_SECONDS = 30;
-const SETTLE_SECONDS = 20;
-const IDLE_SECONDS = 30;
+/** V8 shrinks its heap once, some 30 s after the work has ended. */
+const SETTLE_SECONDS = 60;
+const IDLE_SECONDS = 60;
 const SOAK_SECONDS = 1800;
 const SOAK_PARTS = 6;
 const SOAK_STEP_RECORDS = 50_000;
-/** Normalize always has work, and is never so far behind that it would run on for long. */
+/** The pipeline always has work, and is never so far behind that it would run on for long. */
 const SOAK_BACKLOG_RECORDS = 50_000;
 /** Small enough that making it does not stall the sender. */
 const CHUNK_RECORDS = 2000;
@@ -37,13 +38,18 @@ function* requestsFor(ours: Deployment, fleet: Fleet, records: number): Generato
   }
 }
 
-/** From the first request until the last record is stored. */
-async function recordsPerSecond(ours: Deployment, fleet: Fleet, records: number): Promise<number> {
+/** From the first request until all is done with the last. */
+async function recordsPerSecond(
+  ours: Deployment,
+  fleet: Fleet,
+  records: number,
+  untilDone = untilExported,
+): Promise<number> {
   const load = fleet.load(records);
   ours.expect(load);
   const start = performance.now();
   await sendAll(ours.receiver, load.requests, AGENTS);
-  await ours.untilStored();
+  await untilDone(ours);
   return rounded((1000 * load.records) / (performance.now() - start));
 }
 
@@ -69,7 +75,7 @@ export function whole(bench: Bench) {
       const sending = { ...AGENTS, recordsPerSecond: rate / 2 };
       const load = sendAll(ours.receiver, requestsFor(ours, fleet, halfRecords), sending);
       latencies = await latenciesDuring(ours, store, load);
-      await ours.untilStored();
+      await untilExported(ours);
     });
     await ours.checkTokens();
     const [p50, p99] = [0.5, 0.99].map((share) => Math.round(quantile(latencies, share)));
@@ -95,8 +101,9 @@ export function whole(bench: Bench) {
 export function embedded({ recordings, scaled, show }: Bench) {
   return withEmbedded(async (ours) => {
     const fleet = new Fleet(recordings);
-    await recordsPerSecond(ours, fleet, scaled(EMBEDDED_RECORDS / 4));
-    const rate = await recordsPerSecond(ours, fleet, scaled(EMBEDDED_RECORDS));
+    const untilStored = () => ours.untilStored();
+    await recordsPerSecond(ours, fleet, scaled(EMBEDDED_RECORDS / 2), untilStored);
+    const rate = await recordsPerSecond(ours, fleet, scaled(EMBEDDED_RECORDS), untilStored);
     await ours.checkTokens();
     const peak = memoryMiB(ours.pidOf('ingest'), 'VmHWM');
     return { embedded: show('embedded', { records_per_second: rate, peak_mib: peak }) };
@@ -118,7 +125,7 @@ export function soak({ servers, recordings, scaled, show }: Bench) {
         for (const name of SERVICES) samples[name].push(memoryMiB(pids[name], 'VmRSS'));
       }, 1000).unref();
       while (seconds() < (scaled(SOAK_SECONDS) * (parts.length + 1)) / SOAK_PARTS) {
-        if ((await ours.backlog()) > SOAK_BACKLOG_RECORDS) await sleep(500);
+        if ((await ours.backlog()) + (await exportBacklog(ours)) > SOAK_BACKLOG_RECORDS) await sleep(500);
         else await sendAll(ours.receiver, requestsFor(ours, fleet, SOAK_STEP_RECORDS), AGENTS);
       }
       clearInterval(sampling);
@@ -129,7 +136,7 @@ export function soak({ servers, recordings, scaled, show }: Bench) {
         ),
       );
     }
-    await ours.untilStored();
+    await untilExported(ours);
     await ours.checkTokens();
     const peak = show(
       'peak memory, MiB',

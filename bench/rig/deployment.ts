@@ -75,7 +75,7 @@ export class Deployment {
     return TOKEN_KINDS.map((kind) => usages.reduce((sum, usage) => sum + (usage[`${kind}_tokens`] ?? 0), 0));
   }
 
-  private running(service: ServiceName) {
+  running(service: ServiceName): Fleetmeter['processes'] {
     return this.fleetmeter.processes.filter(({ args }) => args.length === 1 || args.includes(service));
   }
 }
