@@ -198,6 +198,8 @@ BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('fleetmeter schema'));
   IF EXISTS (SELECT FROM pg_tables WHERE schemaname = 'fm' AND tablename = partition) THEN RETURN; END IF;
   EXECUTE format('CREATE TABLE fm.%I (LIKE fm.events)', partition);
+  -- With no primary key, a publication that covers it would otherwise make Postgres refuse every delete.
+  EXECUTE format('ALTER TABLE fm.%I REPLICA IDENTITY FULL', partition);
   PERFORM fm.hide_statistics(('fm.' || partition)::regclass);
   EXECUTE format('ALTER TABLE fm.events ATTACH PARTITION fm.%I FOR VALUES FROM (%L) TO (%L)',
     partition, monday::timestamptz, (monday + 7)::timestamptz);

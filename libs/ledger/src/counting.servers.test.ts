@@ -1,6 +1,6 @@
 import { categoryOf, FIXED_ACTIONS } from '@fleetmeter/events';
 import { ENGINES, ledgerTenant, NOON, openTestStore } from '@fleetmeter/testing';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 
 const HOUR = 3_600_000;
 const SONNET = 'claude-sonnet-4-5';
@@ -58,6 +58,14 @@ describe.each(ENGINES)('counting once on %s', (engine) => {
     const spans = logs.map(({ requestId }) => ({ requestId, source: 'span' }));
     const rows = await inAnyOrder([...logs, ...spans], 'SELECT prompt_id FROM fleetmeter.calls ORDER BY time');
     expect(rows.map((row) => row.prompt_id)).toEqual(ids);
+  });
+
+  it('refines an event in a table that is published for logical replication', async () => {
+    const tenant = await ledgerTenant(store);
+    await store.owner.query('CREATE PUBLICATION captured FOR TABLE fm.events');
+    onTestFinished(() => store.owner.query('DROP PUBLICATION captured'));
+    for (const inputAlone of [1, 2]) await tenant.record([{ requestId: 'r', inputAlone }]);
+    expect(await tenant.query(TOTAL)).toEqual([{ calls: 1, input: 2 }]);
   });
 
   it('counts metrics only while they are alone', async () => {

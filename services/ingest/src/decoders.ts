@@ -28,7 +28,7 @@ export function decodeOtlp(signal: Signal, contentType: string, body: Buffer): D
   }
 }
 
-/** Its JSON is checked as it is sealed. */
+/** Its JSON is checked as it is put in its envelope. */
 export const decodeHook = (agent: string, body: Buffer): Decoded => ({
   records: 1,
   contents: [{ kind: 'hook', agent, body }],

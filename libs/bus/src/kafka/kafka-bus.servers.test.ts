@@ -1,11 +1,12 @@
 import { createHook } from 'node:async_hooks';
 import { once } from 'node:events';
+import { createRequire } from 'node:module';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readConfig } from '@fleetmeter/config';
 import { openTestStore, testKafka, testTelemetry } from '@fleetmeter/testing';
 import kafkajs from 'kafkajs';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { MAX_MESSAGE_BYTES, openBus } from '../index.js';
 import { createKafka } from './client.js';
 
@@ -160,6 +161,22 @@ it("handles a quiet tenant's message long before the backlog that a flood left a
   await expect.poll(() => tenants.length, EVENTUALLY).toBeGreaterThan(flood.length);
   expect(tenants).toContain('1');
   expect(tenants.indexOf('1')).toBeLessThan(flood.length / 4);
+});
+
+it('fetches seldom while idle, and hears of the next message all the same', async () => {
+  const { publish, consume, lag } = await open();
+  const seen = [];
+  await consume(collect(seen));
+  await publish([message('one')]);
+  await expect.poll(lag, EVENTUALLY).toBe(0);
+  const fetch = vi.spyOn(createRequire(import.meta.url)('kafkajs/src/broker').prototype, 'fetch');
+  onTestFinished(() => fetch.mockRestore());
+
+  await sleep(3000);
+
+  expect(fetch.mock.calls.length).toBeLessThan(6);
+  await publish([message('two')]);
+  await expect.poll(() => seen, EVENTUALLY).toEqual(['one', 'two']);
 });
 
 it('sets few timers while idle', async () => {

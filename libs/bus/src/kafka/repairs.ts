@@ -45,6 +45,10 @@ interface ProduceApi {
   };
 }
 
+interface Broker {
+  fetch: (this: Broker, request: object) => Promise<{ responses: { partitions: { messages: unknown[] }[] }[] }>;
+}
+
 interface Encoder {
   buf: Buffer;
   offset: number;
@@ -60,6 +64,22 @@ function stopIdleSpin(): void {
   const schedule = queue.scheduleCheckPendingRequests;
   queue.scheduleCheckPendingRequests = function () {
     if (this.pending.length > 0) schedule.call(this);
+  };
+}
+
+/** A quarter of the shortest session that a broker allows, since kafkajs beats only between fetches. */
+const IDLE_FETCH = { minBytes: 1, maxWaitTime: 1500 };
+
+/** A fetch gathers a batch for a short while. After one that found nothing, the next waits longer, but for a first message. */
+function waitWhenIdle(): void {
+  const broker = prototypeOf('broker') as Broker;
+  const { fetch } = broker;
+  const idle = new WeakSet<Broker>();
+  broker.fetch = async function (request) {
+    const answer = await fetch.call(this, idle.delete(this) ? { ...request, ...IDLE_FETCH } : request);
+    const partitions = answer.responses.flatMap((response) => response.partitions);
+    if (partitions.every(({ messages }) => messages.length === 0)) idle.add(this);
+    return answer;
   };
 }
 
@@ -136,6 +156,7 @@ export function repairKafkajs(): void {
   if (repaired) return;
   repaired = true;
   stopIdleSpin();
+  waitWhenIdle();
   startAtZero();
   reportLoss();
   encodeCheaply();
