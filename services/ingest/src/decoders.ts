@@ -22,7 +22,8 @@ export function decodeOtlp(signal: Signal, contentType: string, body: Buffer): D
     return decodeProtobuf(signal, jsonToProtobuf(signal, body));
   } catch (error) {
     const isNotJson = error instanceof PermanentError && error.reason === 'not_json_object';
-    if (!isNotJson || /json/i.test(contentType)) throw error;
+    const isMeantAsJson = /json/i.test(contentType) || /^\s*\{\s*"/.test(body.toString('utf8', 0, 256));
+    if (!isNotJson || isMeantAsJson) throw error;
     const cause = `the content type "${printable(contentType)}" is neither application/x-protobuf nor application/json`;
     throw new Refusal('unknown_content_type', `${cause}, and the body is not JSON`);
   }

@@ -35,6 +35,7 @@ test('each bad HTTP request gets its status and its cause, and disturbs no good 
     [403, /scope is admin/, logs('a'), { key: adminKey.key }],
     [400, /malformed protobuf at byte/, logs('a').subarray(0, -1)],
     [400, /unusable JSON at byte/, '{"resourceLogs": [', JSON_TYPE],
+    [400, /"resourceLogs" on this route/, '{"resourceSpans":[{}]}', { type: 'application/x-www-form-urlencoded' }],
     [400, /expected an object/, '[]', JSON_TYPE],
     [400, /gzip or deflate/, logs('a'), GZIP],
     [400, /gzip or deflate/, gzipSync(logs('a')).subarray(0, -9), GZIP],
