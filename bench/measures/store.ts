@@ -14,6 +14,8 @@ import type { Bench } from './bench.js';
 const ROUND_RECORDS = 80_000;
 const SEED_RECORDS = 400_000;
 const FEWER_EVENTS = 500_000;
+/** About what the rounds themselves add, up to the middle one of those that count. */
+const EVENTS_BEFORE_MIDDLE_ROUND = 100_000;
 
 const countEvents = (store: Store) => numberFrom(store.owner, 'SELECT count(*) FROM fm.events');
 
@@ -104,7 +106,7 @@ export function growth(bench: Bench) {
     const history = await seedHistory(bench, ours, database);
     const fleet = new Fleet(bench.recordings);
     async function costAt(size: number) {
-      await history.growTo(bench.scaled(size));
+      await history.growTo(bench.scaled(size - EVENTS_BEFORE_MIDDLE_ROUND));
       await vacuum(bench.servers, ours);
       await ours.adoptTokens();
       const rounds = await repeat(bench.rounds, async () => {
