@@ -2,7 +2,7 @@ import assert from 'node:assert';
 import { panelQueries } from '@fleetmeter/dashboards/checks';
 import type { Database } from '@fleetmeter/database';
 import { codeOf } from '@fleetmeter/runtime';
-import { quantile, repeat, rounded } from '../figures.js';
+import { quantile, repeat, rounded, spreadsOf } from '../figures.js';
 import { vacuum, withDeployment } from '../rig/deployment.js';
 import { createRawViews, onRawEvents } from '../rig/raw-views.js';
 import type { Bench } from './bench.js';
@@ -13,7 +13,7 @@ const RANGE_MS = 30 * 86_400_000;
 /** A query of raw events takes many seconds, and is stopped once it has taken this many times as long as the panel. */
 const PATIENCE = 30;
 const TIMED_OUT = '57014';
-const TIMELINE_ROUNDS = 200;
+const TIMELINE_ROUNDS = 2000;
 
 function millisecondsOf(tenant: Database, sql: string, limitMs = 0): Promise<number> {
   return tenant
@@ -31,6 +31,26 @@ function millisecondsOf(tenant: Database, sql: string, limitMs = 0): Promise<num
 
 const medianMs = async (tenant: Database, sql: string, rounds: number) =>
   rounded(quantile(await repeat(rounds, () => millisecondsOf(tenant, sql)), 0.5));
+
+/** Its work does not depend on what is stored, so it shows how fast the machine is just then. */
+const CONTROL = 'SELECT count(*) FROM generate_series(1, 20000)';
+
+/** Two sizes are measured minutes apart, so each is timed in turn with the control, and its pages are counted. */
+async function timelineOf(tenant: Database, sql: string) {
+  const pair = async () => ({
+    ms: await millisecondsOf(tenant, sql),
+    control_ms: await millisecondsOf(tenant, CONTROL),
+  });
+  const { ms, control_ms } = spreadsOf(await repeat(TIMELINE_ROUNDS, pair));
+  type Explained = Record<'QUERY PLAN', [{ Plan: Record<`Shared ${'Hit' | 'Read'} Blocks`, number> }]>;
+  const [explained] = await tenant.query<Explained>(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${sql}`);
+  const plan = explained?.['QUERY PLAN'][0].Plan;
+  return {
+    ms: ms.median,
+    control_ms: control_ms.median,
+    pages: plan && plan['Shared Hit Blocks'] + plan['Shared Read Blocks'],
+  };
+}
 
 /** Rows that tie may come in either order, and on either side of a limit. */
 const answerOf = async (tenant: Database, sql: string) =>
@@ -63,13 +83,13 @@ export function panels(bench: Bench) {
       assert.deepEqual(await answerOf(tenant, onRawEvents(sql)), await answerOf(tenant, sql), `"${title}" differs`);
     }
 
-    const timelineMs: Record<number, number> = {};
+    const timelines: Record<number, object> = {};
     for (const size of [EVENTS / 10, EVENTS].map(bench.scaled)) {
       await history.growTo(size);
       await vacuum(bench.servers, ours);
-      timelineMs[size] = await medianMs(tenant, timeline.sql, TIMELINE_ROUNDS);
+      timelines[size] = await timelineOf(tenant, timeline.sql);
     }
-    bench.show("a session's timeline by events stored, ms", timelineMs);
+    bench.show("a session's timeline by events stored", timelines);
 
     const figures: Record<string, { ms: number; times_faster?: number }> = {};
     for (const { dashboard, title, sql } of ranged) {
@@ -78,6 +98,6 @@ export function panels(bench: Bench) {
       const faster = raw === sql ? undefined : rounded((await millisecondsOf(tenant, raw, PATIENCE * ms)) / ms);
       figures[`${dashboard}: ${title}`] = { ms, times_faster: faster };
     }
-    return { timeline_ms: timelineMs, panels: bench.show(`panels; ${PATIENCE} times means at least that`, figures) };
+    return { timeline: timelines, panels: bench.show(`panels; ${PATIENCE} times means at least that`, figures) };
   });
 }
