@@ -68,7 +68,7 @@ test('each bad HTTP request gets its status and its cause, and disturbs no good 
   );
   expect(Object.fromEntries(noted.map(({ reason, count }) => [reason, count]))).toMatchObject({
     wrong_scope: 2,
-    not_json_object: 2,
+    not_json_object: 3,
     too_large: 3,
     unknown_content_type: 1,
   });
