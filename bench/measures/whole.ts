@@ -14,7 +14,7 @@ const WARM_UP_RECORDS = 400_000;
 const FULL_LOAD_RECORDS = 1_000_000;
 const EMBEDDED_RECORDS = 300_000;
 const HALF_LOAD_SECONDS = 30;
-/** V8 shrinks its heap once, some 30 s after the work has ended. */
+/** V8 goes on compiling for a while. It also shrinks its heap once, which may still fall into the idle minute. */
 const SETTLE_SECONDS = 60;
 const IDLE_SECONDS = 60;
 const SOAK_SECONDS = 1800;

@@ -1,4 +1,4 @@
-import { createHook } from 'node:async_hooks';
+import { createHook, executionAsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { createServer } from 'node:net';
@@ -179,16 +179,17 @@ it('fetches seldom while idle, and hears of the next message all the same', asyn
   await expect.poll(() => seen, EVENTUALLY).toEqual(['one', 'two']);
 });
 
-it('sets few timers while idle', async () => {
+it('is seldom woken by a timer while idle', async () => {
   const { publish, consume, lag } = await open();
   await consume(collect([]));
   await publish([message('one')]);
   await expect.poll(lag, EVENTUALLY).toBe(0);
-  let timers = 0;
-  const hook = createHook({ init: (_id, type) => void (type === 'Timeout' && timers++) }).enable();
+  let wakeUps = 0;
+  const hook = createHook({ before: () => void ('hasRef' in executionAsyncResource() && wakeUps++) }).enable();
 
-  await sleep(500);
+  await sleep(2000);
 
   hook.disable();
-  expect(timers).toBeLessThan(50);
+  expect(wakeUps).toBeGreaterThan(0);
+  expect(wakeUps).toBeLessThan(40);
 });

@@ -6,7 +6,12 @@ import { encodeProduce, type ProduceRequest } from './produce-request.js';
 
 interface RequestQueue {
   pending: unknown[];
+  inflight: Map<number, { sentAt: number; requestTimeout: number; timeoutRequest(): void }>;
+  requestTimeoutIntervalId: NodeJS.Timeout;
+  isConnected(): boolean;
+  destroy(): void;
   scheduleCheckPendingRequests: (this: RequestQueue) => void;
+  scheduleRequestTimeoutCheck: (this: RequestQueue) => void;
 }
 
 interface Position {
@@ -64,6 +69,20 @@ function stopIdleSpin(): void {
   const schedule = queue.scheduleCheckPendingRequests;
   queue.scheduleCheckPendingRequests = function () {
     if (this.pending.length > 0) schedule.call(this);
+  };
+}
+
+const TIMEOUT_CHECK_MS = 1000;
+
+/** Each connection looks for overdue requests ten times a second, though a request has ten seconds. */
+function checkTimeoutsSeldom(): void {
+  (prototypeOf('network/requestQueue') as RequestQueue).scheduleRequestTimeoutCheck = function () {
+    this.destroy();
+    this.requestTimeoutIntervalId = setInterval(() => {
+      const overdue = [...this.inflight.values()].filter((sent) => sent.sentAt + sent.requestTimeout < Date.now());
+      for (const request of overdue) request.timeoutRequest();
+      if (!this.isConnected()) this.destroy();
+    }, TIMEOUT_CHECK_MS);
   };
 }
 
@@ -156,6 +175,7 @@ export function repairKafkajs(): void {
   if (repaired) return;
   repaired = true;
   stopIdleSpin();
+  checkTimeoutsSeldom();
   waitWhenIdle();
   startAtZero();
   reportLoss();
