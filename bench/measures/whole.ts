@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES, type ServiceName } from '@fleetmeter/runtime';
-import { mapValues, quantile, rounded } from '../figures.js';
+import { mapValues, quantile, repeat, rounded, spreadsOf } from '../figures.js';
 import { Fleet, type Request } from '../load/fleet.js';
 import { AGENTS, sendAll } from '../load/send.js';
 import { withDeployment, withEmbedded, type Deployment } from '../rig/deployment.js';
@@ -14,8 +14,6 @@ const WARM_UP_RECORDS = 400_000;
 const FULL_LOAD_RECORDS = 1_000_000;
 const EMBEDDED_RECORDS = 300_000;
 const HALF_LOAD_SECONDS = 30;
-/** V8 goes on compiling for a while. It also shrinks its heap once, which may still fall into the idle minute. */
-const SETTLE_SECONDS = 60;
 const IDLE_SECONDS = 60;
 const SOAK_SECONDS = 1800;
 const SOAK_PARTS = 6;
@@ -81,9 +79,9 @@ export function whole(bench: Bench) {
     const [p50, p99] = [0.5, 0.99].map((share) => Math.round(quantile(latencies, share)));
     const perRecord = mapValues(spent, (seconds) => rounded((1e6 * seconds) / halfRecords));
 
-    await sleep(1000 * scaled(SETTLE_SECONDS));
-    const idle = await cpuDuring(pids, () => sleep(1000 * scaled(IDLE_SECONDS)));
-    const percent = (seconds: number) => rounded((100 * seconds) / scaled(IDLE_SECONDS));
+    const percent = (seconds: number) => (100 * seconds) / scaled(IDLE_SECONDS);
+    const idleRound = async () => mapValues(await cpuDuring(pids, () => sleep(1000 * scaled(IDLE_SECONDS))), percent);
+    const idle = spreadsOf(await repeat(bench.rounds, idleRound, 1));
     return {
       rate_over_kafka: kafka,
       half_load_cpu_us: show('half load, µs per record', perRecord),
@@ -92,7 +90,7 @@ export function whole(bench: Bench) {
         'peak memory, MiB',
         mapValues(pids, (pid) => memoryMiB(pid, 'VmHWM')),
       ),
-      idle_percent: show('idle, % of a core', mapValues(idle, percent)),
+      idle_percent: show('idle, % of a core', idle),
     };
   });
 }
