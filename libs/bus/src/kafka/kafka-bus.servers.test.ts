@@ -179,17 +179,22 @@ it('fetches seldom while idle, and hears of the next message all the same', asyn
   await expect.poll(() => seen, EVENTUALLY).toEqual(['one', 'two']);
 });
 
-it('is seldom woken by a timer while idle', async () => {
+it('sets few timers while idle, and is seldom woken by one', async () => {
   const { publish, consume, lag } = await open();
   await consume(collect([]));
   await publish([message('one')]);
   await expect.poll(lag, EVENTUALLY).toBe(0);
+  let timers = 0;
   let wakeUps = 0;
-  const hook = createHook({ before: () => void ('hasRef' in executionAsyncResource() && wakeUps++) }).enable();
+  const hook = createHook({
+    init: (_id, type) => void (type === 'Timeout' && timers++),
+    before: () => void ('hasRef' in executionAsyncResource() && wakeUps++),
+  }).enable();
 
   await sleep(2000);
 
   hook.disable();
+  expect(timers).toBeLessThan(50);
   expect(wakeUps).toBeGreaterThan(0);
   expect(wakeUps).toBeLessThan(40);
 });
