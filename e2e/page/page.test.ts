@@ -77,8 +77,13 @@ test('sign-in says why a key will not do, lasts through a reload and the first u
   await send(ingestKey, {}, CALL);
   await figure('Spend').toBe('$1.50');
 
-  await fleetmeter.api('DELETE', `/api/tenants/${name}/keys/${read.id}`);
+  // The page also asks by itself, so a key that was revoked before the click could take the button away.
+  let release;
+  const revoked = new Promise((resolve) => (release = resolve));
+  await page.route('**/api/**', (route) => revoked.then(() => route.continue()));
   await page.getByRole('button', { name: 'Refresh' }).click();
+  await fleetmeter.api('DELETE', `/api/tenants/${name}/keys/${read.id}`);
+  release();
   await alert.toEqual(['This key is revoked.']);
   expect(await page.evaluate('sessionStorage.length')).toBe(0);
 });
