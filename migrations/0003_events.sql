@@ -1,4 +1,4 @@
--- The unit of locking and of counting once: a session or, for records without one, a trace, a series or a lone event.
+-- The unit of locking and of counting once: a session or, for records without one, a trace or a lone event.
 CREATE TABLE fm.streams (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   tenant_id integer NOT NULL,
@@ -59,7 +59,7 @@ CREATE TABLE fm.events (
   yields_to text,
   -- Which source gave each fact, once there are several.
   ranks text,
-  -- Shared by the points of a cumulative series, and by calls that pair up by their counts.
+  -- Shared by calls that pair up by their counts.
   sibling_key uuid,
   agent text NOT NULL,
   action text NOT NULL,
@@ -93,8 +93,8 @@ CREATE TABLE fm.events (
   context_utilization real,
   -- Counts as the agent gave them, which is how reports merge. The columns after them are derived.
   given text,
-  -- For a point of a cumulative series: how far the series had come before it.
-  base text,
+  -- For a metric of one instant: the values of the points behind each quantity that has several.
+  addends json,
   input_tokens bigint,
   cache_read_tokens bigint,
   cache_write_tokens bigint,
@@ -127,7 +127,7 @@ CREATE TABLE fm.events (
 -- A quarter of an id is enough to find it within a stream.
 CREATE INDEX events_by_id ON fm.events (stream_id, uuid_hash(id));
 CREATE INDEX events_by_time ON fm.events (tenant_id, time);
-CREATE INDEX events_by_sibling ON fm.events (sibling_key, time) WHERE sibling_key IS NOT NULL;
+CREATE INDEX events_by_sibling ON fm.events (sibling_key) WHERE sibling_key IS NOT NULL;
 CREATE INDEX events_yielding ON fm.events (tenant_id, yields_to, time) WHERE yields_to IS NOT NULL AND counted;
 
 -- A call's id does not name its session, and a forked session repeats its parent's calls. This says which has it.
@@ -138,6 +138,23 @@ CREATE TABLE fm.call_owners (
   stream text COLLATE "C" NOT NULL
 );
 CREATE INDEX call_owners_by_day ON fm.call_owners (tenant_id, utc_day);
+
+-- A metric's series, by a digest of its name. Its row is the lock on its readings.
+CREATE TABLE fm.metric_series (
+  id uuid PRIMARY KEY,
+  tenant_id integer NOT NULL,
+  last_day date NOT NULL
+);
+CREATE INDEX metric_series_by_day ON fm.metric_series (tenant_id, last_day);
+
+-- How far a series had come by the end of an hour, and the event that has that hour's rise.
+CREATE TABLE fm.readings (
+  hour timestamptz NOT NULL,
+  series uuid NOT NULL REFERENCES fm.metric_series ON DELETE CASCADE,
+  event_id uuid NOT NULL,
+  reached text NOT NULL,
+  PRIMARY KEY (series, hour)
+);
 
 -- The hours in which an agent had a better source than metrics, or a trace a better one than its total.
 CREATE TABLE fm.covered_hours (
@@ -235,6 +252,8 @@ INSERT INTO fm.rights VALUES
   ('normalize', 'fm.streams', 'SELECT, INSERT, UPDATE, DELETE'),
   ('normalize', 'fm.events', 'SELECT, DELETE'),
   ('normalize', 'fm.call_owners', 'SELECT, INSERT, UPDATE, DELETE'),
+  ('normalize', 'fm.metric_series', 'SELECT, INSERT, UPDATE, DELETE'),
+  ('normalize', 'fm.readings', 'SELECT, INSERT, UPDATE'),
   ('normalize', 'fm.covered_hours', 'SELECT, INSERT, DELETE'),
   ('normalize', 'fm.outbox', 'SELECT, INSERT, UPDATE, DELETE'),
   ('normalize', 'fm.horizons', 'SELECT, INSERT, UPDATE'),

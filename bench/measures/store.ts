@@ -54,7 +54,13 @@ async function diskOf(store: Store) {
       WHERE oid = ANY ($1::regclass[]) OR oid IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY ($1::regclass[]))`;
     return rounded((await numberFrom(store.owner, query, [tables])) / events);
   };
-  const beside = ['fm.streams', 'fm.call_owners', ...ROLLUPS.map(({ table }) => table)];
+  const beside = [
+    'fm.streams',
+    'fm.call_owners',
+    'fm.metric_series',
+    'fm.readings',
+    ...ROLLUPS.map(({ table }) => table),
+  ];
   return { all: await sizeOf(['fm.events', ...beside]), events_table: await sizeOf(['fm.events']) };
 }
 

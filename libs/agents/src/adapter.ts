@@ -78,6 +78,11 @@ export interface Adapter {
   id: string;
   /** Serves many services: each keeps its own name, and their records need no session. */
   generic?: true;
+  /**
+   * All points of one export have the same time, which no other sender of that session or identity shares. Its delta
+   * metrics then give an event per export, where others are summed by the hour.
+   */
+  stampsExportOnce?: true;
   coverage?: Coverage;
   /** Makes it one of the agents that `fleetmeter connect` sets up. */
   connector?: Connector;

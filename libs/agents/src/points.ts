@@ -1,8 +1,8 @@
 import type { Report } from '@fleetmeter/events';
 import type { TelemetryRecord } from '@fleetmeter/otlp';
-import type { Draft } from './adapter.js';
-import { SUMMED_FACTS, type TokenFact } from './facts.js';
-import { keyOf } from './fields.js';
+import type { Adapter, Draft } from './adapter.js';
+import { addendsOf, amountsOf, readingsOf, type Amount } from './amounts.js';
+import type { TokenFact } from './facts.js';
 
 /** A point of a token metric. Types that are not listed, such as totals, give nothing. */
 export function tokenPoint(
@@ -18,12 +18,12 @@ export function tokenPoint(
 /** Some exporters stamp each metric of one export with a time of its own. */
 const EXPORT_SPREAD_MS = 1000;
 
-type Amount = [fact: (typeof SUMMED_FACTS)[number], value: number];
-
 interface Group {
   report: Report;
   first: TelemetryRecord;
-  start: number;
+  amounts: Amount[];
+  /** Whether its time names it in whichever request a part of it comes. If not, it is summed by the hour. */
+  isInstant: boolean;
 }
 
 interface Series {
@@ -33,24 +33,18 @@ interface Series {
   givers: Map<string, string>;
 }
 
-const SUMMED = new Set<string>(SUMMED_FACTS);
-
-/** A point's report has one as a rule. */
-function amountsOf(report: Report): Amount[] {
-  const amounts: Amount[] = [];
-  for (const name in report) {
-    const value = report[name as keyof Report];
-    if (typeof value === 'number' && SUMMED.has(name)) amounts.push([name as Amount[0], value]);
-  }
-  return amounts;
-}
-
-const completes = ({ report: known, first }: Group, amounts: Amount[], point: TelemetryRecord): boolean =>
-  Math.abs(point.time - first.time) < EXPORT_SPREAD_MS && amounts.every(([fact]) => known[fact] === undefined);
+const completes = ({ report: known, first, isInstant }: Group, amounts: Amount[], point: TelemetryRecord): boolean =>
+  !isInstant &&
+  Math.abs(point.time - first.time) < EXPORT_SPREAD_MS &&
+  amounts.every(({ fact }) => known[fact] === undefined);
 
 /** The sum of several people's, teams' or labels' points is none of theirs. */
-function addTo(sum: Report, part: Report, amounts = amountsOf(part)): void {
-  for (const [fact, value] of amounts) sum[fact] = (sum[fact] ?? 0) + value;
+function addTo(group: Group, part: Report, amounts: Amount[]): void {
+  const sum = group.report;
+  for (const amount of amounts) {
+    sum[amount.fact] = (sum[amount.fact] ?? 0) + amount.value;
+    group.amounts.push(amount);
+  }
   if (sum.user !== part.user) sum.user = undefined;
   if (sum.team !== part.team) sum.team = undefined;
   if (sum.project !== part.project) sum.project = undefined;
@@ -59,29 +53,32 @@ function addTo(sum: Report, part: Report, amounts = amountsOf(part)): void {
   );
 }
 
-function finalKeyOf({ report, first, start }: Group): string {
-  if (first.temporality === 'cumulative') return `${report.key}${Math.floor(start)}`;
-  // Machines with no session id can export in the same millisecond: the numbers tell them apart.
-  const numbers = report.sessionId === null ? keyOf(...SUMMED_FACTS.map((fact) => report[fact])) : '';
-  return report.key + first.exactTime + numbers;
+function reportOf({ report, first, amounts, isInstant }: Group): Report {
+  if (isInstant) {
+    report.key += first.exactTime;
+    report.addends = addendsOf(amounts);
+  } else {
+    report.readings = readingsOf(amounts);
+  }
+  return report;
 }
 
 /**
- * Adds up the points that one export gives for one series, since a call's token types and cost arrive as separate
- * points but overlap and are priced together.
+ * Adds up the points that one export gives for one model, since a call's token types and cost arrive as separate
+ * points but overlap and are priced together. A gateway may have cut the export, so each report names its parts.
  */
 export class JoinedPoints {
   private groups: Group[] = [];
   private series = new Map<string, Series>();
 
-  add(report: Report, point: TelemetryRecord): void {
+  add(report: Report, point: TelemetryRecord, { stampsExportOnce }: Adapter): void {
     const { action, sessionId, key, user, team, project } = report;
     // Sanitized text has no NUL.
     const name = [action, sessionId, key, user, team, project, point.temporality].join('\0');
     let series = this.series.get(name);
     if (!series) this.series.set(name, (series = { latest: undefined, byInstant: new Map(), givers: new Map() }));
-    const amounts = amountsOf(report);
-    const numbers = amounts.map(([fact, value]) => fact + String(value)).join();
+    const amounts = amountsOf(report, point);
+    const numbers = amounts.map(({ fact, value }) => fact + String(value)).join();
     // The same tokens again, under a second name.
     if ((series.givers.get(numbers) ?? point.name) !== point.name) return;
     series.givers.set(numbers, point.name);
@@ -89,12 +86,10 @@ export class JoinedPoints {
     let group = series.byInstant.get(point.exactTime);
     if (!group && latest && completes(latest, amounts, point)) group = latest;
     if (group) {
-      addTo(group.report, report, amounts);
-      // A type that appears in a later export starts later, so the earliest start names the series for good.
-      group.start = Math.min(group.start, point.startTime);
+      addTo(group, report, amounts);
     } else {
-      group = { report, first: point, start: point.startTime };
-      this.groups.push(group);
+      const isInstant = stampsExportOnce === true && point.temporality !== 'cumulative' && point.time > 0;
+      this.groups.push((group = { report, first: point, amounts, isInstant }));
     }
     series.latest = group;
     series.byInstant.set(point.exactTime, group);
@@ -103,19 +98,17 @@ export class JoinedPoints {
   /** Gives the reports, and starts afresh for the next resource. */
   drain(): Report[] {
     if (this.groups.length === 0) return [];
-    const reports = new Map<string, Report>();
+    const distinct = new Map<string, Group>();
     for (const group of this.groups) {
       const { report, first } = group;
-      report.key = finalKeyOf(group);
-      if (first.temporality === 'cumulative') report.cumulative = true;
       // Series that differ only in their owner would get one id, and the ledger would take one for the other's repeat.
-      const id = [report.action, report.sessionId, report.key, first.exactTime].join('\0');
-      const twin = reports.get(id);
-      if (twin) addTo(twin, report);
-      else reports.set(id, report);
+      const id = [report.action, report.sessionId, report.key, first.temporality, first.exactTime].join('\0');
+      const twin = distinct.get(id);
+      if (twin) addTo(twin, report, group.amounts);
+      else distinct.set(id, group);
     }
     this.groups = [];
     this.series = new Map();
-    return [...reports.values()];
+    return [...distinct.values()].map(reportOf);
   }
 }

@@ -22,7 +22,9 @@ describe('golden files (rewrite them with `npm run golden`)', () => {
 
 /** Reasoning is added to output, since not every path tells them apart. */
 function totalOf(reports) {
-  const latest = new Map(reports.map((report) => [report.key, disjointTokens(report)]));
+  const latest = new Map(
+    reports.map((report) => [report.key + (report.readings?.[0].series ?? ''), disjointTokens(report)]),
+  );
   const sum = (name) => [...latest.values()].reduce((total, tokens) => total + tokens[name], 0);
   return [sum('input'), sum('cacheRead'), sum('cacheWrite'), sum('output') + sum('reasoning')];
 }

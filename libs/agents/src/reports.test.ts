@@ -172,11 +172,13 @@ describe('metrics', () => {
   });
 
   it('keeps the name of a cumulative series when a type joins it later, but not across a restart', () => {
-    const keyOf = (...points) =>
-      reportIn(pointsRequest('app', ...points.map((one) => ({ ...one, cumulative: true })))).key;
-    const first = keyOf(point('input', 1, { start: 1, time: 10 }));
-    expect(keyOf(point('output', 1, { start: 15, time: 20 }), point('input', 2, { start: 1, time: 20 }))).toBe(first);
-    expect(keyOf(point('input', 1, { start: 2, time: 10 }))).not.toBe(first);
+    const seriesOf = (...points) =>
+      reportIn(pointsRequest('app', ...points.map((one) => ({ ...one, cumulative: true })))).readings.at(-1).series;
+    const first = seriesOf(point('input', 1, { start: 1, time: 10 }));
+    expect(seriesOf(point('output', 1, { start: 15, time: 20 }), point('input', 2, { start: 1, time: 20 }))).toBe(
+      first,
+    );
+    expect(seriesOf(point('input', 1, { start: 2, time: 10 }))).not.toBe(first);
   });
 
   const owned = (value, owner, cumulative) => {
@@ -212,7 +214,7 @@ describe('metrics', () => {
 
   it('tells delta exports apart, even those of two machines in one millisecond', () => {
     const exports = [point('input', 1), point('input', 1, { time: 1 }), point('input', 2)];
-    expect(new Set(exports.map((one) => reportIn(pointsRequest('app', one)).key)).size).toBe(3);
+    expect(new Set(exports.map((one) => reportIn(pointsRequest('app', one)).readings[0].series)).size).toBe(3);
   });
 });
 

@@ -52,7 +52,7 @@ export function toReports(records: TelemetryRecord[], options: ReportOptions): R
     }
     for (const report of reportsOf(record, inherited, agent, options)) {
       if (record.kind === 'point') {
-        points.add(report, record);
+        points.add(report, record, agent.adapter);
         continue;
       }
       if (report.source === 'log' && report.toolName !== undefined && report.toolCallId === undefined) {

@@ -56,6 +56,7 @@ export const blankReport = (): Partial<Report> =>
     sharedKey: undefined,
     pairsByCounts: undefined,
     competesInTrace: undefined,
-    cumulative: undefined,
+    addends: undefined,
+    readings: undefined,
     attributes: undefined,
   }) satisfies Record<keyof Report, undefined>;

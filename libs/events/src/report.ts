@@ -68,6 +68,21 @@ export interface Facts extends GivenTokens {
   activeMs?: number;
 }
 
+/** A fact that is summed. */
+export type Quantity =
+  | keyof GivenTokens
+  | 'reportedCostUsd'
+  | ('linesAdded' | 'linesRemoved' | 'commits' | 'pullRequests' | 'editsAccepted' | 'editsRejected' | 'activeMs');
+
+export type Addends = Partial<Record<Quantity, number[]>>;
+
+/** How far one series has come. */
+export interface Reading {
+  /** Tells it from the others that have its report's key. */
+  series: string;
+  totals: Pick<Facts, Quantity>;
+}
+
 /**
  * One path's account of one action: what an adapter makes of a record.
  *
@@ -96,8 +111,10 @@ export interface Report extends Facts {
   pairsByCounts?: true;
   /** Marks usage of a trace whose total and calls may name different sessions, or none: the total yields all the same. */
   competesInTrace?: true;
-  /** Marks numbers that are running totals. `key` then names the series (attributes and start time), not the point. */
-  cumulative?: true;
+  /** On a metric of one instant: the values of the points behind each quantity that has several. */
+  addends?: Addends;
+  /** On a metric that is summed by the hour: the series behind its numbers. `key` then names what they have in common. */
+  readings?: Reading[];
   /** Whatever else is worth keeping, shown as the event's `attributes`. It has passed the sanitizer. */
   attributes?: Record<string, unknown>;
 }

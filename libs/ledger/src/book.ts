@@ -43,6 +43,10 @@ export class Book {
     if (entry !== before?.entry) this.byId.set(entry.id, { before, entry, counted: false });
   }
 
+  entryOf(id: string): Entry | undefined {
+    return this.byId.get(id)?.entry;
+  }
+
   replace(entry: Entry): void {
     const draft = this.byId.get(entry.id);
     if (draft) draft.entry = entry;

@@ -4,7 +4,7 @@ import { teamOf, type LedgerEvent } from './event.js';
 
 /** An event as the `events` topic carries it. One that does not count is a retraction. */
 export function changeOf(event: LedgerEvent): EventChange {
-  const { entry, tokens, cost, amounts } = event;
+  const { entry, tokens, cost } = event;
   const { facts } = entry;
   return {
     id: entry.id,
@@ -40,8 +40,8 @@ export function changeOf(event: LedgerEvent): EventChange {
     reasoning_tokens: tokens?.reasoning,
     cost_usd: cost?.figure === undefined ? undefined : cost.figure / 1e9,
     is_estimate: cost?.isEstimate,
-    lines_added: amounts.linesAdded,
-    lines_removed: amounts.linesRemoved,
-    commits: amounts.commits,
+    lines_added: facts.linesAdded,
+    lines_removed: facts.linesRemoved,
+    commits: facts.commits,
   };
 }

@@ -1,5 +1,4 @@
-import { SOURCES, type Action, type Facts, type Source } from '@fleetmeter/events';
-import type { Quantities } from './facts.js';
+import { SOURCES, type Action, type Addends, type Facts, type Reading, type Source } from '@fleetmeter/events';
 
 /** All that was reported of one action. It depends on which reports arrived, never on their order. Never mutated. */
 export interface Entry {
@@ -24,10 +23,12 @@ export interface Entry {
   yieldsTo: string | undefined;
   /** On a newly reported call: the scope of its trace's totals. Not stored. */
   coversTrace: string | undefined;
-  /** Shared by the points of a cumulative series, and by calls that pair up by their counts. */
+  /** Shared by calls that pair up by their counts. */
   siblingKey: string | undefined;
-  /** Present on a point of a cumulative series: how far the series had come before it. */
-  base: Quantities | undefined;
+  /** See addends.ts. */
+  addends: Addends | undefined;
+  /** On a newly reported metric that is summed by the hour, in place of its quantities. See series.ts. */
+  readings: Reading[] | undefined;
   facts: Facts;
   /** As they were reported or, once there are several sources, under the name of each. */
   attributes: Record<string, unknown> | undefined;
@@ -50,7 +51,8 @@ export const copyOf = (entry: Entry): Entry => ({
   yieldsTo: entry.yieldsTo,
   coversTrace: entry.coversTrace,
   siblingKey: entry.siblingKey,
-  base: entry.base,
+  addends: entry.addends,
+  readings: entry.readings,
   facts: entry.facts,
   attributes: entry.attributes,
 });

@@ -1,8 +1,6 @@
 import { disjointTokens, hasTokens, toNanoUsd, type Cost, type NanoUsd, type Tokens } from '@fleetmeter/events';
 import { contextWindowOf } from './context-window.js';
-import { amountsOf } from './counting/series.js';
 import { isSuccessfulCall, isSum, isUsage, rankOf, type Entry } from './entry.js';
-import type { Quantities } from './facts.js';
 import { rankOfFact } from './merge.js';
 import type { Stream } from './store/streams.js';
 import type { Terms } from './terms.js';
@@ -20,7 +18,6 @@ export interface LedgerEvent {
   /** The team that the people file gave its user, where the entry names none. */
   peopleTeam: string | undefined;
   utilization: number | undefined;
-  amounts: Quantities;
   tokens: Tokens | undefined;
   reported: NanoUsd | undefined;
   /** Present on usage, also where it has no price. */
@@ -37,14 +34,15 @@ export interface Draft {
 export const teamOf = (event: LedgerEvent): string | undefined => event.entry.facts.team ?? event.peopleTeam;
 
 /** Where two sources gave a count in different forms, the better source's form holds. */
-function tokensOf(entry: Entry, amounts: Quantities): Tokens {
-  if (entry.ranks === '') return disjointTokens(amounts);
+function tokensOf(entry: Entry): Tokens {
+  const { facts } = entry;
+  if (entry.ranks === '') return disjointTokens(facts);
   const outranks = (inclusive: 'inputWithCache' | 'outputWithReasoning', alone: 'inputAlone' | 'outputAlone') =>
-    amounts[inclusive] !== undefined && rankOfFact(entry, inclusive) < rankOfFact(entry, alone);
+    facts[inclusive] !== undefined && rankOfFact(entry, inclusive) < rankOfFact(entry, alone);
   return disjointTokens({
-    ...amounts,
-    inputAlone: outranks('inputWithCache', 'inputAlone') ? undefined : amounts.inputAlone,
-    outputAlone: outranks('outputWithReasoning', 'outputAlone') ? undefined : amounts.outputAlone,
+    ...facts,
+    inputAlone: outranks('inputWithCache', 'inputAlone') ? undefined : facts.inputAlone,
+    outputAlone: outranks('outputWithReasoning', 'outputAlone') ? undefined : facts.outputAlone,
   });
 }
 
@@ -59,10 +57,9 @@ function utilizationOf(entry: Entry, tokens: Tokens | undefined): number | undef
 
 export function derive({ before, entry, counted }: Draft, stream: Stream, terms: Terms): LedgerEvent {
   const { facts } = entry;
-  const amounts = amountsOf(entry);
   const usage = isUsage(entry.action, facts);
-  const tokens = usage ? tokensOf(entry, amounts) : undefined;
-  const reported = usage && amounts.reportedCostUsd !== undefined ? toNanoUsd(amounts.reportedCostUsd) : undefined;
+  const tokens = usage ? tokensOf(entry) : undefined;
+  const reported = usage && facts.reportedCostUsd !== undefined ? toNanoUsd(facts.reportedCostUsd) : undefined;
   const keptTeam = before && before.entry.facts.user === facts.user ? before.peopleTeam : undefined;
   return {
     entry,
@@ -73,7 +70,6 @@ export function derive({ before, entry, counted }: Draft, stream: Stream, terms:
     day: terms.dayOf(entry.time),
     peopleTeam: facts.team === undefined && facts.user ? (keptTeam ?? terms.teams.get(facts.user)) : undefined,
     utilization: utilizationOf(entry, hasTokens(facts) ? tokens : undefined),
-    amounts,
     tokens,
     reported,
     cost:
@@ -86,9 +82,9 @@ export function derive({ before, entry, counted }: Draft, stream: Stream, terms:
         model: hasTokens(facts) || isSum(entry) ? facts.model : undefined,
         provider: facts.provider,
         tokens,
-        cacheWrite1h: amounts.cacheWrite1h,
+        cacheWrite1h: facts.cacheWrite1h,
         splitFromTranscript:
-          amounts.cacheWrite1h !== undefined && rankOfFact(entry, 'cacheWrite1h') === rankOf('transcript'),
+          facts.cacheWrite1h !== undefined && rankOfFact(entry, 'cacheWrite1h') === rankOf('transcript'),
         isSum: isSum(entry),
         reported,
       }),

@@ -1,7 +1,7 @@
 import type { Facts } from '@fleetmeter/events';
 
 // Each fact that an event stores, with its column. The order of these lists is part of the stored format (the `ranks`,
-// `given` and `base` columns), so a new fact goes at the end of FACT_NAMES and, if it is one, of QUANTITIES.
+// `given` and `reached` columns), so a new fact goes at the end of FACT_NAMES and, if it is one, of QUANTITIES.
 
 export const TEXT_FACTS = [
   ['category', 'category'],
@@ -56,6 +56,19 @@ export const QUANTITIES = [
 ] as const;
 
 export type Quantities = Pick<Facts, (typeof QUANTITIES)[number]>;
+
+/** Far above any real running total, and low enough that sums stay exact. */
+export const limitOf = (name: keyof Quantities): number => (name === 'reportedCostUsd' ? 1e6 : 1e13);
+
+/** Holds sums of quantities to what one may be. */
+export function limited(sums: Quantities): Quantities {
+  const held: Quantities = {};
+  for (const name of QUANTITIES) {
+    const sum = sums[name];
+    if (sum !== undefined) held[name] = Math.min(Math.max(sum, 0), limitOf(name));
+  }
+  return held;
+}
 
 export const FACT_NAMES = [
   ...QUANTITIES,

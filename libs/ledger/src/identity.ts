@@ -46,7 +46,7 @@ export function sharedId(tenantId: number, place: string, report: Report): strin
   return undefined;
 }
 
-/** The id that only a repeat of this report has. For running totals it is the series'. */
+/** The id that only a repeat of this report has. For readings it is what their series share. */
 export const ownId = (tenantId: number, place: string, { agent, source, action, key }: Report): string =>
   uuidOf(`${tenantId}\0${place}\0own\0${agent}\0${source}\0${action}\0${key}`);
 

@@ -1,10 +1,11 @@
-import { toolStepOf, type Action, type Facts, type Report } from '@fleetmeter/events';
+import { toolStepOf, type Action, type Facts, type Quantity, type Reading, type Report } from '@fleetmeter/events';
 import { DAY_MS } from '@fleetmeter/runtime';
+import { withAddends } from './counting/addends.js';
 import { isUsage, NO_SESSION, rankOf, type Entry } from './entry.js';
-import { INTEGER_FACTS, QUANTITIES, TEXT_FACTS } from './facts.js';
+import { INTEGER_FACTS, limitOf, QUANTITIES, TEXT_FACTS } from './facts.js';
 import { lookAlikeKey, ownId, placeOf, sharedId, uuidOf } from './identity.js';
 import { RECEIVED_TIME_RANKS } from './merge.js';
-import { storableText } from './storable.js';
+import { canonicalJson, storableText } from './storable.js';
 import { hourOf } from './time.js';
 
 /** The reports of one request, with what ingest knew of it. The ledger takes them over, and may alter them. */
@@ -17,18 +18,18 @@ export interface Delivery {
 
 const EARLIEST_PLAUSIBLE = Date.UTC(2020, 0, 1);
 const MAX_INTEGER = 2 ** 31 - 1;
-/** Far above any real running total, and low enough that sums stay exact. */
-const MAX_QUANTITY = 1e13;
-const MAX_COST_USD = 1e6;
 
 const asInteger = (value: number) => (Math.abs(value) <= MAX_INTEGER ? Math.round(value) : undefined);
-const asQuantity = (value: number) => (value >= 0 && value <= MAX_QUANTITY ? Math.round(value) : undefined);
-const asCost = (value: number) => (value >= 0 && value <= MAX_COST_USD ? value : undefined);
+
+function asQuantity(name: Quantity, value: number): number | undefined {
+  if (!(value >= 0 && value <= limitOf(name))) return undefined;
+  return name === 'reportedCostUsd' ? value : Math.round(value);
+}
 
 const TEXTS = new Set<string>(TEXT_FACTS.map(([name]) => name));
 const NUMBERS = new Map<string, (value: number) => number | undefined>([
   ...INTEGER_FACTS.map(([name]) => [name, asInteger] as const),
-  ...QUANTITIES.map((name) => [name, name === 'reportedCostUsd' ? asCost : asQuantity] as const),
+  ...QUANTITIES.map((name) => [name, (value: number) => asQuantity(name, value)] as const),
 ]);
 
 /** Leaves out or trims what its column could not hold, so that one odd field never costs the event. */
@@ -54,22 +55,37 @@ function isEmpty(object: object): boolean {
 const actionOf = ({ action, exitCode }: Report): Action =>
   exitCode && toolStepOf(action) === 'result' ? 'tool.failed' : (storableText(action) as Action);
 
+/** Without a session the series may be a whole fleet's, so each owner has an event, and each key, which may be a seat. */
+function hourlyId(own: string, place: string, time: number, keyId: number, facts: Facts): string {
+  const { user, team, project, labels } = facts;
+  return uuidOf(`${own}\0${hourOf(time)}\0${place ? '' : canonicalJson({ keyId, user, team, project, labels })}`);
+}
+
+/** The event's quantities are to come from what the readings add to the stored ones. */
+function takeOutReadings(report: Report, own: string): Reading[] | undefined {
+  if (!report.readings) return undefined;
+  for (const name of QUANTITIES) report[name] = undefined;
+  for (const { totals } of report.readings) makeStorable(totals);
+  return report.readings.map(({ series, totals }) => ({ series: uuidOf(`${own}\0series\0${series}`), totals }));
+}
+
 export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Delivery): Entry {
-  const { source, cumulative, attributes, time: ownTime = 0 } = report;
+  const { source, attributes, time: ownTime = 0 } = report;
   const isPlausible = ownTime >= EARLIEST_PLAUSIBLE && ownTime <= receivedAt + DAY_MS;
   const time = Math.floor(isPlausible ? ownTime : receivedAt);
   const place = placeOf(report);
-  const shared = cumulative ? undefined : sharedId(tenantId, place, report);
-  const id = shared ?? ownId(tenantId, place, report);
+  const shared = report.readings ? undefined : sharedId(tenantId, place, report);
+  const own = shared ?? ownId(tenantId, place, report);
+  const readings = takeOutReadings(report, own);
+  const id = readings ? hourlyId(own, place, time, keyId, report) : own;
   const stream = place || NO_SESSION + id;
   const agent = storableText(report.agent);
   makeStorable(report);
   const pairKey = report.pairsByCounts && lookAlikeKey({ tenantId, stream, agent }, report);
   const isLooseMetric = source === 'metric' && !place && isUsage(report.action, report);
   const trace = report.competesInTrace && report.traceId ? uuidOf(`${agent}\0${report.traceId}`) : undefined;
-  return {
-    // A series has an event for each hour, so that its growth falls on the right days.
-    id: cumulative ? uuidOf(`${id}\0${hourOf(time)}`) : id,
+  const entry: Entry = {
+    id,
     tenantId,
     stream,
     time,
@@ -83,9 +99,11 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
     matchable: shared !== undefined || pairKey !== undefined,
     yieldsTo: isLooseMetric ? agent : source === 'total' ? trace : undefined,
     coversTrace: source === 'total' ? undefined : trace,
-    siblingKey: cumulative ? id : pairKey,
-    base: cumulative ? {} : undefined,
+    siblingKey: pairKey,
+    addends: report.addends,
+    readings,
     facts: report,
     attributes: attributes && !isEmpty(attributes) ? attributes : undefined,
   };
+  return entry.addends ? withAddends(entry) : entry;
 }

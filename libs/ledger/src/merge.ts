@@ -1,5 +1,6 @@
 import { blankReport, type Facts } from '@fleetmeter/events';
 import { compareText } from '@fleetmeter/runtime';
+import { bringsAddends, withAddends } from './counting/addends.js';
 import { copyOf, isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
 import { lookAlikeKey } from './identity.js';
@@ -87,6 +88,8 @@ export function merge(known: Entry, other: Entry): Entry {
 
   const sources = known.sources | other.sources;
   const attributes = mergeAttributes(known, other);
+  const isMetric = best.source === 'metric';
+  if (isMetric && bringsAddends(known, other)) wins++;
   if (wins === 0 && sources === known.sources && attributes === known.attributes) return known;
 
   const facts = given as Facts;
@@ -104,6 +107,6 @@ export function merge(known: Entry, other: Entry): Entry {
   entry.matchable ||= other.matchable;
   entry.facts = facts;
   entry.attributes = attributes;
-  if (!known.base && (known.siblingKey ?? other.siblingKey)) entry.siblingKey = lookAlikeKey(entry, facts);
-  return entry;
+  if (known.siblingKey ?? other.siblingKey) entry.siblingKey = lookAlikeKey(entry, facts);
+  return isMetric ? withAddends(entry, known, other) : entry;
 }

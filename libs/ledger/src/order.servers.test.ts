@@ -47,14 +47,14 @@ const report = fc.oneof(
     })
     .map((usage) => ({ ...usage, key: usage.traceId + usage.key })),
   fc.record({ ...common, ...counts, source: oneOf('metric'), action: oneOf('token.usage') }),
-  fc.record({
-    ...common,
-    ...counts,
-    key: oneOf('series'),
-    source: oneOf('metric'),
-    action: oneOf('token.usage'),
-    cumulative: oneOf(true),
-  }),
+  fc
+    .record({ ...common, ...counts, series: oneOf('1', '2'), source: oneOf('metric'), action: oneOf('token.usage') })
+    // A series has one owner.
+    .map(({ series, inputAlone, reportedCostUsd, ...usage }) => ({
+      ...usage,
+      key: 'hourly',
+      readings: [{ series: `${series} ${usage.user} ${usage.team}`, totals: { inputAlone, reportedCostUsd } }],
+    })),
   fc.record({
     ...common,
     source: oneOf('log', 'hook'),

@@ -1,6 +1,7 @@
 import type { Transaction } from '@fleetmeter/database';
 import { Book } from './book.js';
 import { recount } from './counting/recount.js';
+import { risen, takeReadings } from './counting/series.js';
 import type { Entry } from './entry.js';
 import { hasOwnTime, merge } from './merge.js';
 import type { Letter } from './outbox.js';
@@ -26,10 +27,11 @@ export async function post(
   displaced: EventAddress[],
 ): Promise<Letter[]> {
   const merged = mergeById(reported);
+  const rises = await takeReadings(tx, reported);
   const elsewhere = await claimCalls(tx, merged);
   const entries = merged.filter((entry) => elsewhere.get(entry.id)?.stream !== ERASED_OWNER);
   const owners = [...elsewhere.values()].filter((owner) => owner.stream !== ERASED_OWNER);
-  const streams = await lockStreams(tx, [...reported, ...owners, ...displaced]);
+  const streams = await lockStreams(tx, [...reported, ...owners, ...displaced, ...rises]);
   const probe = (address: EventAddress) => ({ stream: streams.of(address), value: address.id });
   const found = await findById(
     tx,
@@ -39,7 +41,11 @@ export async function post(
 
   const book = new Book(tx, streams, terms);
   for (const entry of entries) book.enter(entry, stored.get(entry.id));
-  book.open(await findById(tx, displaced.map(probe)));
+  book.open(await findById(tx, [...displaced, ...rises].filter(({ id }) => !book.entryOf(id)).map(probe)));
+  for (const { id, by } of rises) {
+    const entry = book.entryOf(id);
+    if (entry) book.replace(risen(entry, by));
+  }
   // From every report and not just the winning one, so that a session's span does not depend on their order.
   for (const entry of reported) if (hasOwnTime(entry)) streams.of(entry).reach(entry.time);
   await recount(book);

@@ -83,7 +83,7 @@ export const pointsRequest = (resource: string | Given, ...points: GivenRecord[]
   request(
     'metrics',
     resource,
-    points.map(({ name, attributes, value, start = 0, time = 0, cumulative }) => ({
+    points.map(({ name, attributes, value, start = 0, time = 0, cumulative, raw }) => ({
       name,
       sum: {
         aggregationTemporality: cumulative ? 2 : 1,
@@ -93,6 +93,7 @@ export const pointsRequest = (resource: string | Given, ...points: GivenRecord[]
             timeUnixNano: nanos(time),
             asDouble: value,
             attributes: keyValues(attributes),
+            ...raw,
           },
         ],
       },

@@ -24,6 +24,7 @@ function admit(record: RawRecord): Admission | undefined {
 
 export const claudeCode: Adapter = {
   id: 'claude-code',
+  stampsExportOnce: true,
   connector,
   coverage: {
     title: 'Claude Code',

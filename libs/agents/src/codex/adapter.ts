@@ -87,6 +87,7 @@ function read({ name, value }: TelemetryRecord, fields: Fields): Draft | undefin
 
 export const codex: Adapter = {
   id: 'codex',
+  stampsExportOnce: true,
   connector,
   coverage: {
     title: 'Codex',

@@ -56,6 +56,7 @@ function afterModel(payload: Json): HookEvent[] {
 
 export const geminiCli: Adapter = {
   id: 'gemini-cli',
+  stampsExportOnce: true,
   connector,
   coverage: {
     title: 'Gemini CLI',

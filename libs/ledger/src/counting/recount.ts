@@ -1,12 +1,11 @@
 import { groupBy } from '@fleetmeter/runtime';
 import type { Book } from '../book.js';
 import type { Entry } from '../entry.js';
-import { findBySource, findSiblings, type SiblingProbe } from '../store/event-queries.js';
-import { hourOf } from '../time.js';
+import { findBySource, findSiblings, type Probe } from '../store/event-queries.js';
 import { overturnedSources, tally, winsContest } from './contests.js';
 import { coveredAmong } from './coverage.js';
 import { copiesAmong, withAttribution } from './pairs.js';
-import { isIdle, rebase } from './series.js';
+import { isIdle } from './series.js';
 
 async function holdContests(book: Book): Promise<void> {
   for (const { before, entry } of book.drafts()) {
@@ -20,11 +19,9 @@ async function holdContests(book: Book): Promise<void> {
 }
 
 async function openSiblings(book: Book): Promise<void> {
-  const probes = new Map<string, SiblingProbe>();
+  const probes = new Map<string, Probe>();
   const probe = (entry: Entry) => {
-    if (!entry.siblingKey) return;
-    const since = Math.min(entry.base ? hourOf(entry.time) : 0, probes.get(entry.siblingKey)?.since ?? Infinity);
-    probes.set(entry.siblingKey, { stream: book.streams.of(entry), value: entry.siblingKey, since });
+    if (entry.siblingKey) probes.set(entry.siblingKey, { stream: book.streams.of(entry), value: entry.siblingKey });
   };
   for (const { before, entry } of book.drafts()) {
     if (before) probe(before.entry);
@@ -42,9 +39,8 @@ export async function recount(book: Book): Promise<void> {
   const repeats = new Set((await coveredAmong(book.tx, entries)).map((entry) => entry.id));
   const related = entries.filter((entry) => entry.siblingKey);
   for (const siblings of groupBy(related, (entry) => entry.siblingKey).values()) {
-    const isSeries = siblings[0]?.base !== undefined;
-    for (const entry of isSeries ? rebase(siblings) : withAttribution(siblings)) book.replace(entry);
-    if (!isSeries) for (const copy of copiesAmong(siblings)) repeats.add(copy.id);
+    for (const entry of withAttribution(siblings)) book.replace(entry);
+    for (const copy of copiesAmong(siblings)) repeats.add(copy.id);
   }
   for (const draft of book.drafts()) {
     const { entry } = draft;

@@ -1,41 +1,86 @@
-import { copyOf, type Entry } from '../entry.js';
-import { packQuantities, QUANTITIES, type Quantities } from '../facts.js';
+import type { Sql } from '@fleetmeter/database';
+import { toNanoUsd } from '@fleetmeter/events';
+import { groupBy } from '@fleetmeter/runtime';
+import { copyOf, isSession, NO_SESSION, type Entry } from '../entry.js';
+import { limited, packQuantities, QUANTITIES, type Quantities } from '../facts.js';
+import type { EventAddress } from '../store/event-queries.js';
+import { lockSeries, saveReadings, type HourlyReading } from '../store/readings.js';
+import { hourOf } from '../time.js';
 
-/** What an entry adds: for a point of a cumulative series, its growth over the points before it. */
-export function amountsOf({ facts, base }: Entry): Quantities {
-  if (!base) return facts;
-  const growth: Quantities = {};
+// The series of one export overlap and are priced together, but each has a start of its own and may come in a request
+// of its own. So each is followed by itself, and their rises within an hour add up to one event.
+
+/** What is to be added to an event. It is negative where a late reading shows that a rise came earlier. */
+export interface Rise extends EventAddress {
+  by: Quantities;
+}
+
+function combine(a: Quantities, b: Quantities, operation: (a: number, b: number) => number): Quantities {
+  const result: Quantities = {};
   for (const name of QUANTITIES) {
-    const total = facts[name];
-    if (total !== undefined) growth[name] = Math.max(0, total - (base[name] ?? 0));
+    if (a[name] === undefined && b[name] === undefined) continue;
+    const [first, second] = [a[name] ?? 0, b[name] ?? 0];
+    // In whole billionths, so that no sum depends on the order of its parts.
+    const isMoney = name === 'reportedCostUsd';
+    result[name] = isMoney ? operation(toNanoUsd(first), toNanoUsd(second)) / 1e9 : operation(first, second);
   }
-  return growth;
+  return result;
 }
 
-/** A point that only repeats where its series stood. */
-export const isIdle = (entry: Entry): boolean =>
-  entry.base !== undefined && !Object.values(amountsOf(entry)).some(Boolean);
+const plus = (a: Quantities, b: Quantities) => combine(a, b, (x, y) => x + y);
+const minus = (a: Quantities, b: Quantities) => combine(a, b, (x, y) => x - y);
+const highest = (a: Quantities, b: Quantities) => combine(a, b, Math.max);
+const same = (a: Quantities, b: Quantities) => packQuantities(a) === packQuantities(b);
 
-function reachedAt({ facts, base = {} }: Entry): Quantities {
-  const reached = { ...base };
-  for (const name of QUANTITIES) {
-    const total = facts[name];
-    if (total !== undefined) reached[name] = Math.max(total, base[name] ?? 0);
+/** An hour keeps its first event, which differs from a later one only if the series has changed owners meanwhile. */
+function withReadings(stored: HourlyReading[], reported: HourlyReading[]): HourlyReading[] {
+  const byHour = new Map<number, HourlyReading>();
+  for (const reading of [...stored, ...reported]) {
+    const known = byHour.get(reading.hour);
+    byHour.set(reading.hour, known ? { ...known, reached: highest(known.reached, reading.reached) } : reading);
   }
-  return reached;
+  let reached: Quantities = {};
+  return [...byHour.values()]
+    .sort((a, b) => a.hour - b.hour)
+    .map((reading) => ({ ...reading, reached: (reached = highest(reached, reading.reached)) }));
 }
 
-/**
- * Consecutive points of one series, each based on the one before it. The earliest keeps its base, which outlives the
- * points that retention has dropped. A point whose base is right is returned as it is.
- */
-export function rebase(points: Entry[]): Entry[] {
-  let previous: Entry | undefined;
-  return points
-    .toSorted((a, b) => a.time - b.time)
-    .map((point) => {
-      const base = previous && reachedAt(previous);
-      const isStale = base && packQuantities(base) !== packQuantities(point.base ?? {});
-      return (previous = isStale ? Object.assign(copyOf(point), { base }) : point);
-    });
+const withRises = (readings: HourlyReading[]) =>
+  readings.map((reading, index) => ({ reading, rise: minus(reading.reached, readings[index - 1]?.reached ?? {}) }));
+
+/** Stores the entries' readings, and gives what they add to each event. */
+export async function takeReadings(sql: Sql, entries: Entry[]): Promise<Rise[]> {
+  const reported: (HourlyReading & { stream: string })[] = [];
+  for (const { id, tenantId, stream, time, readings } of entries) {
+    for (const { series, totals } of readings ?? []) {
+      reported.push({ tenantId, stream, series, hour: hourOf(time), eventId: id, reached: totals });
+    }
+  }
+  if (reported.length === 0) return [];
+  const stored = await lockSeries(sql, reported);
+
+  const rises = new Map<string, Rise>();
+  const changed: HourlyReading[] = [];
+  for (const [series, own] of groupBy(reported, (reading) => reading.series)) {
+    const session = own.map(({ stream }) => stream).find(isSession);
+    const known = stored.get(series) ?? [];
+    const before = new Map(withRises(known).map((step) => [step.reading.hour, step]));
+    for (const { reading, rise } of withRises(withReadings(known, own))) {
+      const { tenantId, eventId: id } = reading;
+      const earlier = before.get(reading.hour);
+      if (!earlier || !same(earlier.reading.reached, reading.reached)) changed.push(reading);
+      if (same(earlier?.rise ?? {}, rise)) continue;
+      const by = plus(rises.get(id)?.by ?? {}, minus(rise, earlier?.rise ?? {}));
+      rises.set(id, { tenantId, id, stream: session ?? NO_SESSION + id, by });
+    }
+  }
+  await saveReadings(sql, changed);
+  return [...rises.values()];
 }
+
+export const risen = (entry: Entry, by: Quantities): Entry =>
+  Object.assign(copyOf(entry), { facts: { ...entry.facts, ...limited(plus(entry.facts, by)) } });
+
+/** A metric that only repeats where its series stood. */
+export const isIdle = ({ source, facts }: Entry): boolean =>
+  source === 'metric' && !QUANTITIES.some((name) => facts[name]);

@@ -2,7 +2,7 @@ import type { Sql, Transaction } from '@fleetmeter/database';
 import { groupBy } from '@fleetmeter/runtime';
 import type { LedgerEvent } from '../event.js';
 import { iso, WEEK_MS, weekOf } from '../time.js';
-import { ColumnArrays, type Column } from './column-arrays.js';
+import { ColumnArrays } from './column-arrays.js';
 import { partitionOf } from './partitions.js';
 import { eventOf, type EventRow } from './read-event.js';
 import type { Stream, StreamAddress } from './streams.js';
@@ -12,14 +12,9 @@ export interface EventAddress extends StreamAddress {
   id: string;
 }
 
-interface Probe {
+export interface Probe {
   stream: Stream;
   value: string;
-}
-
-export interface SiblingProbe extends Probe {
-  /** Of the siblings before this time, only the last is wanted. */
-  since: number;
 }
 
 const inWeeks = (parameter: number) => `time >= $${parameter}::timestamptz AND time < $${parameter + 1}::timestamptz`;
@@ -28,12 +23,14 @@ const inWeeks = (parameter: number) => `time >= $${parameter}::timestamptz AND t
  * Runs one index search per probe, in only those partitions that its stream's stored events lie in. `OFFSET 0` keeps the
  * planner from trading the searches for a scan.
  */
-function finder<P extends Probe>(given: Column<P>[], conditionOf: (weeks: string) => string) {
-  const columns = new ColumnArrays<P>([{ name: 'stream_id', type: 'bigint', of: ({ stream }) => stream.id }, ...given]);
-  const weeks = inWeeks(given.length + 2);
+function finder(type: 'uuid' | 'text', condition: string) {
+  const columns = new ColumnArrays<Probe>([
+    { name: 'stream_id', type: 'bigint', of: ({ stream }) => stream.id },
+    { name: 'value', type, of: ({ value }) => value },
+  ]);
   const text = `SELECT e.* FROM ${columns.table('p')},
-    LATERAL (SELECT ctid::text, * FROM fm.events WHERE ${weeks} AND ${conditionOf(weeks)} OFFSET 0) e`;
-  return async (sql: Sql, probes: P[]): Promise<LedgerEvent[]> => {
+    LATERAL (SELECT ctid::text, * FROM fm.events WHERE ${inWeeks(3)} AND ${condition} OFFSET 0) e`;
+  return async (sql: Sql, probes: Probe[]): Promise<LedgerEvent[]> => {
     const events: LedgerEvent[] = [];
     for (const group of groupBy(probes, ({ stream }) => stream.storedWeeks?.key).values()) {
       const stored = group[0]?.stream.storedWeeks;
@@ -50,26 +47,14 @@ function finder<P extends Probe>(given: Column<P>[], conditionOf: (weeks: string
   };
 }
 
-const valueOf = (probe: Probe) => probe.value;
-
-export const findById = finder<Probe>(
-  [{ name: 'id', type: 'uuid', of: valueOf }],
-  () => 'stream_id = p.stream_id AND uuid_hash(id) = uuid_hash(p.id) AND id = p.id',
+export const findById = finder(
+  'uuid',
+  'stream_id = p.stream_id AND uuid_hash(id) = uuid_hash(p.value) AND id = p.value',
 );
 
-export const findBySource = finder<Probe>(
-  [{ name: 'source', type: 'text', of: valueOf }],
-  () => 'stream_id = p.stream_id AND source = p.source',
-);
+export const findBySource = finder('text', 'stream_id = p.stream_id AND source = p.value');
 
-export const findSiblings = finder<SiblingProbe>(
-  [
-    { name: 'key', type: 'uuid', of: valueOf },
-    { name: 'since', type: 'timestamptz', of: (probe) => iso(probe.since) },
-  ],
-  (weeks) => `sibling_key = p.key AND time >= coalesce(
-    (SELECT max(time) FROM fm.events WHERE ${weeks} AND sibling_key = p.key AND time < p.since), p.since)`,
-);
+export const findSiblings = finder('uuid', 'sibling_key = p.value');
 
 const byWeek = (events: LedgerEvent[]) => groupBy(events, (event) => weekOf(event.entry.time));
 

@@ -1,7 +1,7 @@
 import type { Sql } from '@fleetmeter/database';
 
-// Every transaction locks in one order, and sorted within each step, so none deadlocks: tenants, their coverage, calls'
-// owners, streams, totals.
+// Every transaction locks in one order, and sorted within each step, so none deadlocks: tenants, their coverage,
+// series, calls' owners, streams, totals.
 const TENANT = 0x666d01;
 const COVERAGE = 0x666d02;
 

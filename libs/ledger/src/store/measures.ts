@@ -14,7 +14,7 @@ export const isUnpriced = ({ cost }: LedgerEvent): boolean => cost !== undefined
 
 /** What one event adds to each column that sums events, whichever table has it. Money is in billionths of a dollar. */
 export function measure(event: LedgerEvent) {
-  const { entry, tokens, cost, reported, amounts } = event;
+  const { entry, tokens, cost, reported } = event;
   const { action, facts } = entry;
   const isCall = isSuccessfulCall(action, facts);
   const isError = action === 'api_call' && !isCall;
@@ -60,13 +60,13 @@ export function measure(event: LedgerEvent) {
     allowed: one(isAllowed),
     allowed_automatically: one(isAllowed && facts.decidedBy === 'auto'),
     denied: one(action === 'approval.denied'),
-    lines_added: amounts.linesAdded ?? 0,
-    lines_removed: amounts.linesRemoved ?? 0,
-    commits: amounts.commits ?? 0,
-    pull_requests: amounts.pullRequests ?? 0,
-    edits_accepted: amounts.editsAccepted ?? 0,
-    edits_rejected: amounts.editsRejected ?? 0,
-    active_ms: amounts.activeMs ?? 0,
+    lines_added: facts.linesAdded ?? 0,
+    lines_removed: facts.linesRemoved ?? 0,
+    commits: facts.commits ?? 0,
+    pull_requests: facts.pullRequests ?? 0,
+    edits_accepted: facts.editsAccepted ?? 0,
+    edits_rejected: facts.editsRejected ?? 0,
+    active_ms: facts.activeMs ?? 0,
   };
 }
 

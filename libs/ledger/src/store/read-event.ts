@@ -7,7 +7,6 @@ import {
   type Source,
   type Tokens,
 } from '@fleetmeter/events';
-import { amountsOf } from '../counting/series.js';
 import type { Entry } from '../entry.js';
 import type { LedgerEvent } from '../event.js';
 import { INTEGER_FACTS, TEXT_FACTS, unpackQuantities } from '../facts.js';
@@ -28,7 +27,7 @@ type NumberColumn =
   | 'context_utilization';
 
 type TextColumn =
-  (typeof TEXT_FACTS)[number][1] | ('ranks' | 'sibling_key' | 'people_team' | 'given' | 'base' | 'price_table_version');
+  (typeof TEXT_FACTS)[number][1] | ('ranks' | 'sibling_key' | 'people_team' | 'given' | 'price_table_version');
 
 export interface EventRow extends Record<NumberColumn, number | null>, Record<TextColumn, string | null> {
   ctid: string;
@@ -51,6 +50,7 @@ export interface EventRow extends Record<NumberColumn, number | null>, Record<Te
   labels: Facts['labels'] | null;
   is_estimate: boolean | null;
   notional: boolean | null;
+  addends: Entry['addends'] | null;
   attributes: Entry['attributes'] | null;
 }
 
@@ -103,7 +103,8 @@ export function eventOf(row: EventRow, stream: Stream): LedgerEvent {
     yieldsTo: row.yields_to ?? undefined,
     coversTrace: undefined,
     siblingKey: row.sibling_key ?? undefined,
-    base: row.base === null ? undefined : unpackQuantities(row.base),
+    addends: row.addends ?? undefined,
+    readings: undefined,
     facts: factsOf(row),
     attributes: row.attributes ?? undefined,
   };
@@ -116,7 +117,6 @@ export function eventOf(row: EventRow, stream: Stream): LedgerEvent {
     day: row.day,
     peopleTeam: row.people_team ?? undefined,
     utilization: row.context_utilization ?? undefined,
-    amounts: amountsOf(entry),
     tokens: bucketsOf((bucket) => row[`${bucket}_tokens`]),
     reported: nano(row.reported_cost_usd),
     cost: costOf(row),

@@ -38,9 +38,9 @@ const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 const FACTS = `category, agent_version, user_id, team, project, labels, model, provider, request_id, prompt_id,
   prompt_uuid, query_source, subagent, tool_call_id, tool_name, mcp_server, decided_by, error,
-  status_code, exit_code, retries, duration_ms, context_used, context_limit, context_utilization, given, base`;
+  status_code, exit_code, retries, duration_ms, context_used, context_limit, context_utilization, given, addends`;
 
-function writeFacts(rows: CopyRows, { entry: { facts, base }, utilization }: LedgerEvent): void {
+function writeFacts(rows: CopyRows, { entry: { facts, addends }, utilization }: LedgerEvent): void {
   rows.text(facts.category);
   rows.text(facts.agentVersion);
   rows.text(facts.user);
@@ -68,19 +68,19 @@ function writeFacts(rows: CopyRows, { entry: { facts, base }, utilization }: Led
   rows.integer(facts.contextLimit);
   rows.real(utilization);
   rows.text(packQuantities(facts) || undefined);
-  rows.text(base && packQuantities(base));
+  rows.text(addends && JSON.stringify(addends));
 }
 
 const RESULTS = 'lines_added, lines_removed, commits, pull_requests, edits_accepted, edits_rejected, active_ms';
 
-function writeResults(rows: CopyRows, { amounts }: LedgerEvent): void {
-  rows.bigint(amounts.linesAdded);
-  rows.bigint(amounts.linesRemoved);
-  rows.bigint(amounts.commits);
-  rows.bigint(amounts.pullRequests);
-  rows.bigint(amounts.editsAccepted);
-  rows.bigint(amounts.editsRejected);
-  rows.bigint(amounts.activeMs);
+function writeResults(rows: CopyRows, { entry: { facts } }: LedgerEvent): void {
+  rows.bigint(facts.linesAdded);
+  rows.bigint(facts.linesRemoved);
+  rows.bigint(facts.commits);
+  rows.bigint(facts.pullRequests);
+  rows.bigint(facts.editsAccepted);
+  rows.bigint(facts.editsRejected);
+  rows.bigint(facts.activeMs);
 }
 
 const USAGE = `input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens,
@@ -90,14 +90,14 @@ const USAGE = `input_tokens, cache_read_tokens, cache_write_tokens, output_token
 const USAGE_COUNT = USAGE.split(',').length;
 const BUCKETS: (keyof Tokens)[] = ['input', 'cacheRead', 'cacheWrite', 'output', 'reasoning'];
 
-function writeUsage(rows: CopyRows, { tokens, cost, amounts, reported }: LedgerEvent): void {
+function writeUsage(rows: CopyRows, { entry: { facts }, tokens, cost, reported }: LedgerEvent): void {
   if (!tokens || !cost) {
     rows.nulls(USAGE_COUNT);
     return;
   }
   for (const bucket of BUCKETS) rows.bigint(tokens[bucket]);
   for (const bucket of BUCKETS) rows.usd(cost.parts?.[bucket]);
-  rows.bigint(amounts.cacheWrite1h);
+  rows.bigint(facts.cacheWrite1h);
   rows.usd(cost.figure);
   rows.usd(reported);
   rows.usd(cost.computed);

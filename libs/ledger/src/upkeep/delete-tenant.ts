@@ -4,7 +4,14 @@ import { deleteSome } from './batches.js';
 import type { Step } from './step.js';
 
 /** Too large, or written too often, for a foreign key. All other tables cascade from the tenant's row. */
-const TABLES = ['fm.events', 'fm.streams', 'fm.call_owners', 'fm.outbox', ...ROLLUPS.map((rollup) => rollup.table)];
+const TABLES = [
+  'fm.events',
+  'fm.streams',
+  'fm.call_owners',
+  'fm.metric_series',
+  'fm.outbox',
+  ...ROLLUPS.map((rollup) => rollup.table),
+];
 
 /** The job's own row keeps new events out, and goes with the tenant. */
 export const deleteTenant: Step<object> = async (tx, tenantId) => {

@@ -18,6 +18,7 @@ const EXPIRING: [table: string, condition: string][] = [
   ['fm.events', `time < ${BEFORE}`],
   ['fm.streams', `last_day < ${DAY_BEFORE} + 1 AND last_time < ${BEFORE}`],
   ['fm.call_owners', `utc_day < ${DAY_BEFORE} - 1`],
+  ['fm.metric_series', `last_day < ${DAY_BEFORE} - 1`],
   ['fm.usage_hourly', `hour < ${BEFORE}`],
   ['fm.covered_hours', `hour < ${BEFORE} - interval '2 days'`],
   ['fm.diagnostics', `day < greatest(${DAY_BEFORE}, current_date - 90)`],

@@ -6,6 +6,14 @@ import { Retention } from './retention.js';
 
 const DAY = 86_400_000;
 const call = (requestId, more) => ({ requestId, model: 'private-model', inputAlone: 1000, ...more });
+const running = (series, inputAlone, more) => ({
+  source: 'metric',
+  action: 'token.usage',
+  sessionId: null,
+  readings: [{ series, totals: { inputAlone } }],
+  ...more,
+});
+const INPUT = 'SELECT user_id, sum(input_tokens)::int AS input FROM fleetmeter.usage_daily GROUP BY 1 ORDER BY 1';
 const TOTAL = 'SELECT sum(calls)::int AS calls, sum(cost_usd) AS cost FROM fleetmeter.usage_daily';
 
 describe.each(ENGINES)('upkeep on %s', (engine) => {
@@ -92,6 +100,30 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
     expect(await tenant.query(TOTAL)).toEqual([{ calls: 2, cost: null }]);
   });
 
+  it('forgets a series that fell silent before the retention, and counts only the rise of one that goes on', async () => {
+    const tenant = await ledgerTenant(store);
+    const old = { time: NOON - 40 * DAY };
+    await tenant.record([running('ended', 7, old), running('live', 100, old), running('live', 100)]);
+    await configure(tenant, { retention_days: 30 });
+    await new Retention(database).run();
+    await tenant.record([running('live', 130, { time: NOON - DAY }), running('ended', 7, old)]);
+    expect(await tenant.query(INPUT)).toEqual([{ user_id: null, input: 137 }]);
+    expect(await store.owner.query('SELECT FROM fm.metric_series WHERE tenant_id = $1', [tenant.id])).toHaveLength(1);
+  });
+
+  it("erases one person's metrics of many with no session, and counts only the later rise of their series", async () => {
+    const tenant = await ledgerTenant(store);
+    await tenant.record([running('a', 100, { user: 'left' }), running('b', 5, { user: 'stays' })]);
+    await ask(tenant, 'erase', { user: 'left' });
+    await work();
+    expect(await tenant.query('SELECT user_id FROM fleetmeter.events')).toEqual([{ user_id: 'stays' }]);
+    await tenant.record([running('a', 130, { user: 'left', time: Date.now() + 1000 })]);
+    expect(await tenant.query(INPUT)).toEqual([
+      { user_id: 'stays', input: 5 },
+      { user_id: null, input: 130 },
+    ]);
+  });
+
   it('erases a person and their sessions for good, and leaves the team its totals', async () => {
     const tenant = await ledgerTenant(store);
     const priced = { team: 'core', reportedCostUsd: 1, labels: { b: '1', aa: '2' } };
@@ -131,6 +163,7 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
       call('r'),
       { action: 'file.read', toolCallId: 't' },
       { source: 'metric', action: 'token.usage', sessionId: null, inputAlone: 1 },
+      running('a', 1),
     ];
     for (const each of [tenant, other]) await each.record(reports);
     const held = await tablesWith('tenant_id = $1', other.id);

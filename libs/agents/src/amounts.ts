@@ -1,0 +1,45 @@
+import type { Addends, Quantity, Reading, Report } from '@fleetmeter/events';
+import type { TelemetryRecord } from '@fleetmeter/otlp';
+import { groupBy } from '@fleetmeter/runtime';
+import { SUMMED_FACTS } from './facts.js';
+
+/** One number of a data point. */
+export interface Amount {
+  fact: Quantity;
+  value: number;
+  point: TelemetryRecord;
+}
+
+const SUMMED = new Set<string>(SUMMED_FACTS);
+
+/** A point's report has one as a rule. */
+export function amountsOf(report: Report, point: TelemetryRecord): Amount[] {
+  const amounts: Amount[] = [];
+  for (const name in report) {
+    const value = report[name as keyof Report];
+    if (typeof value === 'number' && SUMMED.has(name)) amounts.push({ fact: name as Quantity, value, point });
+  }
+  return amounts;
+}
+
+export function addendsOf(amounts: Amount[]): Addends | undefined {
+  let addends: Addends | undefined;
+  for (const [fact, own] of groupBy(amounts, (amount) => amount.fact)) {
+    if (own.length > 1) (addends ??= {})[fact] = own.map((amount) => amount.value);
+  }
+  return addends;
+}
+
+const seriesOf = ({ fact, point }: Amount) =>
+  point.temporality === 'cumulative' ? String(Math.floor(point.startTime)) : `${point.exactTime} ${fact}`;
+
+/** A running total's series is named by its own start. A delta is a series of one reading. */
+export function readingsOf(amounts: Amount[]): Reading[] {
+  return [...groupBy(amounts, seriesOf)].map(([series, own]) => {
+    const totals: Reading['totals'] = {};
+    for (const { fact, value } of own) totals[fact] = (totals[fact] ?? 0) + value;
+    // Two machines can export in the same millisecond: the number tells them apart.
+    const isDelta = own[0]?.point.temporality !== 'cumulative';
+    return { series: isDelta ? `${series} ${Object.values(totals).join()}` : series, totals };
+  });
+}
