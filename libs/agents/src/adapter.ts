@@ -79,7 +79,7 @@ export interface Adapter {
   /** Serves many services: each keeps its own name, and their records need no session. */
   generic?: true;
   /**
-   * All points of one export have the same time, which no other sender of that session or identity shares. Its delta
+   * All points of one export have one time, and a session, a person or a fine clock tells two senders apart. Its delta
    * metrics then give an event per export, where others are summed by the hour.
    */
   stampsExportOnce?: true;

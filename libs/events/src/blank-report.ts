@@ -56,6 +56,7 @@ export const blankReport = (): Partial<Report> =>
     sharedKey: undefined,
     pairsByCounts: undefined,
     competesInTrace: undefined,
+    sessionIds: undefined,
     addends: undefined,
     readings: undefined,
     attributes: undefined,

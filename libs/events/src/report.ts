@@ -111,6 +111,11 @@ export interface Report extends Facts {
   pairsByCounts?: true;
   /** Marks usage of a trace whose total and calls may name different sessions, or none: the total yields all the same. */
   competesInTrace?: true;
+  /**
+   * On usage whose calls and metrics may take different ones for their session: every such id that its record has,
+   * the widest last. A metric yields to the calls that have its widest.
+   */
+  sessionIds?: string[];
   /** On a metric of one instant: the values of the points behind each quantity that has several. */
   addends?: Addends;
   /** On a metric that is summed by the hour: the series behind its numbers. `key` then names what they have in common. */

@@ -1,5 +1,13 @@
 import { categoryOf, FIXED_ACTIONS } from '@fleetmeter/events';
-import { ENGINES, ledgerTenant, NOON, openTestStore } from '@fleetmeter/testing';
+import {
+  ENGINES,
+  ledgerTenant,
+  NOON,
+  openTestStore,
+  pointsRequest,
+  reportsIn,
+  spansRequest,
+} from '@fleetmeter/testing';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 
 const HOUR = 3_600_000;
@@ -173,6 +181,27 @@ describe.each(ENGINES)('counting once on %s', (engine) => {
     expect(await inAnyOrder(reports, 'SELECT sum(input_tokens)::int AS input FROM fleetmeter.usage_daily')).toEqual([
       { input: 109 },
     ]);
+  });
+
+  it("drops a GenAI service's metric for spans that name a conversation within its session", async () => {
+    const resource = (session) => ({ 'service.name': 'app', 'session.id': session });
+    const point = (value) => ({
+      name: 'gen_ai.client.token.usage',
+      attributes: { 'gen_ai.token.type': 'input' },
+      value,
+    });
+    const attributes = {
+      'gen_ai.operation.name': 'chat',
+      'gen_ai.conversation.id': 'c',
+      'gen_ai.usage.input_tokens': 9,
+    };
+    const reports = reportsIn([
+      pointsRequest(resource('traced'), point(9)),
+      pointsRequest(resource('untraced'), point(100)),
+      spansRequest(resource('traced'), { attributes }),
+    ]).map((report) => ({ ...report, time: NOON }));
+    expect(await inAnyOrder(reports, TOTAL)).toEqual([{ calls: 1, input: 109 }]);
+    expect(await inAnyOrder(reports, 'SELECT FROM fleetmeter.reconciliation WHERE session_id IS NULL')).toEqual([]);
   });
 
   it('counts a cumulative series by its latest value, each rise in its own hour', async () => {

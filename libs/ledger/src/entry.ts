@@ -21,8 +21,8 @@ export interface Entry {
   matchable: boolean;
   /** On a sum that its stream cannot judge: the scope in which any better source displaces it. See coverage.ts. */
   yieldsTo: string | undefined;
-  /** On a newly reported call: the scope of its trace's totals. Not stored. */
-  coversTrace: string | undefined;
+  /** On a newly reported call: the scopes, beside its agent, whose sums it displaces. Not stored. */
+  covers: string[] | undefined;
   /** Shared by calls that pair up by their counts. */
   siblingKey: string | undefined;
   /** See addends.ts. */
@@ -49,7 +49,7 @@ export const copyOf = (entry: Entry): Entry => ({
   ranks: entry.ranks,
   matchable: entry.matchable,
   yieldsTo: entry.yieldsTo,
-  coversTrace: entry.coversTrace,
+  covers: entry.covers,
   siblingKey: entry.siblingKey,
   addends: entry.addends,
   readings: entry.readings,

@@ -1,7 +1,8 @@
 import { toolStepOf, type Action, type Facts, type Quantity, type Reading, type Report } from '@fleetmeter/events';
 import { DAY_MS } from '@fleetmeter/runtime';
 import { withAddends } from './counting/addends.js';
-import { isUsage, NO_SESSION, rankOf, type Entry } from './entry.js';
+import { coveredScopesOf, yieldedScopeOf } from './counting/scopes.js';
+import { NO_SESSION, rankOf, type Entry } from './entry.js';
 import { INTEGER_FACTS, limitOf, QUANTITIES, TEXT_FACTS } from './facts.js';
 import { lookAlikeKey, ownId, placeOf, sharedId, uuidOf } from './identity.js';
 import { RECEIVED_TIME_RANKS } from './merge.js';
@@ -82,8 +83,6 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
   const agent = storableText(report.agent);
   makeStorable(report);
   const pairKey = report.pairsByCounts && lookAlikeKey({ tenantId, stream, agent }, report);
-  const isLooseMetric = source === 'metric' && !place && isUsage(report.action, report);
-  const trace = report.competesInTrace && report.traceId ? uuidOf(`${agent}\0${report.traceId}`) : undefined;
   const entry: Entry = {
     id,
     tenantId,
@@ -97,8 +96,8 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
     sources: 1 << rankOf(source),
     ranks: isPlausible ? '' : RECEIVED_TIME_RANKS,
     matchable: shared !== undefined || pairKey !== undefined,
-    yieldsTo: isLooseMetric ? agent : source === 'total' ? trace : undefined,
-    coversTrace: source === 'total' ? undefined : trace,
+    yieldsTo: yieldedScopeOf(report, agent),
+    covers: coveredScopesOf(report, agent),
     siblingKey: pairKey,
     addends: report.addends,
     readings,

@@ -2,9 +2,9 @@ import { CATEGORIES, categoryOf, hasTokens, type Action } from '@fleetmeter/even
 import type { TelemetryRecord } from '@fleetmeter/otlp';
 import { DERIVED_PREFIX, type Adapter, type Admission, type Draft, type RawRecord } from '../adapter.js';
 import { eventNameOf, identifier } from '../admission.js';
-import { declare } from '../common.js';
+import { declare, SESSION_KEYS } from '../common.js';
 import type { TokenFact } from '../facts.js';
-import { keyOf, type Fields } from '../fields.js';
+import { keyOf, toText, type Fields } from '../fields.js';
 import { HOOK_ATTRIBUTES, lifecycleHooks } from '../lifecycle-hooks.js';
 import { tokenPoint } from '../points.js';
 import { TOOL_CALL_ID_KEYS } from '../tools.js';
@@ -42,8 +42,15 @@ function admit(record: RawRecord): Admission | undefined {
   return inferred ? { name: action, derived: { [INFERRED]: true } } : { name: action };
 }
 
-function reportPoint({ name, value }: TelemetryRecord, fields: Fields): Draft | undefined {
-  const series = conventionModel(fields);
+/** A span often names its conversation, where a metric has only the session of their common resource. */
+function sessionIdsOf({ attributes, resource }: TelemetryRecord): string[] | undefined {
+  const ids = [attributes, resource].flatMap((held) => SESSION_KEYS.flatMap((key) => toText(held[key]) ?? []));
+  return ids.length > 0 ? ids : undefined;
+}
+
+function reportPoint(record: TelemetryRecord, fields: Fields): Draft | undefined {
+  const { name, value } = record;
+  const series = { ...conventionModel(fields), sessionIds: sessionIdsOf(record) };
   if (name.endsWith('.cost.usage')) return { ...series, action: 'token.usage', reportedCostUsd: value };
   const type = fields.text('gen_ai.token.type', 'type')?.toLowerCase().replaceAll('_', '');
   return tokenPoint(TOKEN_TYPES, type, value, series);
@@ -68,7 +75,10 @@ function report(record: TelemetryRecord, fields: Fields): Draft | undefined {
   if (record.failed && draft.action === 'prompt.submitted' && draft.fidelity === 'observed') draft.action = 'api_call';
   if ((draft.action === 'token.usage' || hasTokens(draft)) && isAgentOperation(fields.text('gen_ai.operation.name')))
     draft.source = 'total';
-  if (hasTokens(draft) || draft.reportedCostUsd !== undefined) draft.competesInTrace = true;
+  if (hasTokens(draft) || draft.reportedCostUsd !== undefined) {
+    draft.competesInTrace = true;
+    draft.sessionIds = sessionIdsOf(record);
+  }
   draft.key = keyOf(draft.model, draft.toolName, draft.inputWithCache, draft.outputWithReasoning);
   return draft;
 }

@@ -5,9 +5,9 @@ import type { EventAddress } from '../store/event-queries.js';
 import { lockCoverage } from '../store/locks.js';
 import { hourOf, iso } from '../time.js';
 
-// Some sums cannot be held against their calls within one stream: a metric that names no session, and a trace's total
-// whose calls may name another or none. Each yields to a scope, its agent or its trace, and counts only where the tenant
-// has no better source in that scope within a day of it.
+// Some sums cannot be held against their calls within one stream: a metric that names no session or a wider one than its
+// calls do, and a trace's total whose calls may name another or none. Each yields to a scope (its agent, that session or
+// its trace), and counts only where the tenant has no better source in that scope within a day of it.
 
 interface ScopedHour {
   tenantId: number;
@@ -28,12 +28,12 @@ function jsonOf(hours: ScopedHour[]): string {
 
 function coveredBy(entries: Entry[]): ScopedHour[] {
   const hours: ScopedHour[] = [];
-  for (const { tenantId, agent, time, source, action, facts, coversTrace } of entries) {
+  for (const { tenantId, agent, time, source, action, facts, covers } of entries) {
     if (source === 'metric' || !isUsage(action, facts)) continue;
     const last = hours.at(-1);
     const isNew = last?.tenantId !== tenantId || last.scope !== agent || hourOf(last.time) !== hourOf(time);
     if (isNew) hours.push({ tenantId, scope: agent, time });
-    if (coversTrace) hours.push({ tenantId, scope: coversTrace, time });
+    if (covers) for (const scope of covers) hours.push({ tenantId, scope, time });
   }
   return hours;
 }

@@ -101,7 +101,7 @@ export function eventOf(row: EventRow, stream: Stream): LedgerEvent {
     ranks: row.ranks ?? '',
     matchable: row.matchable,
     yieldsTo: row.yields_to ?? undefined,
-    coversTrace: undefined,
+    covers: undefined,
     siblingKey: row.sibling_key ?? undefined,
     addends: row.addends ?? undefined,
     readings: undefined,

@@ -136,7 +136,7 @@ export const ROLLUPS: Rollup[] = [
   {
     table: 'fm.loose_metrics_daily',
     period: 'day',
-    includes: ({ entry }) => entry.source === 'metric' && entry.yieldsTo !== undefined,
+    includes: ({ entry }) => entry.source === 'metric' && entry.yieldsTo === entry.agent,
     dimensions: ['agent'],
     measures: new Measures(['entries', 'tokens']),
   },
