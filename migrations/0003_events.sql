@@ -147,13 +147,13 @@ CREATE TABLE fm.metric_series (
 );
 CREATE INDEX metric_series_by_day ON fm.metric_series (tenant_id, last_day);
 
--- How far a series had come by the end of an hour, and the event that has that hour's rise.
+-- How far a series had come by the end of a slot of time, and the event that has that slot's rise.
 CREATE TABLE fm.readings (
-  hour timestamptz NOT NULL,
+  slot timestamptz NOT NULL,
   series uuid NOT NULL REFERENCES fm.metric_series ON DELETE CASCADE,
   event_id uuid NOT NULL,
   reached text NOT NULL,
-  PRIMARY KEY (series, hour)
+  PRIMARY KEY (series, slot)
 );
 
 -- The hours in which an agent had a better source than metrics, or a trace a better one than its total.

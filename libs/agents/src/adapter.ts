@@ -80,7 +80,7 @@ export interface Adapter {
   generic?: true;
   /**
    * All points of one export have one time, and a session, a person or a fine clock tells two senders apart. Its delta
-   * metrics then give an event per export, where others are summed by the hour.
+   * metrics then give an event per export, where others are summed by the minute.
    */
   stampsExportOnce?: true;
   coverage?: Coverage;

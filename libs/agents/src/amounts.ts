@@ -1,7 +1,9 @@
 import type { Addends, Quantity, Reading, Report } from '@fleetmeter/events';
 import type { TelemetryRecord } from '@fleetmeter/otlp';
 import { groupBy } from '@fleetmeter/runtime';
+import { POINT_ATTRIBUTE } from './common.js';
 import { SUMMED_FACTS } from './facts.js';
+import { toText } from './fields.js';
 
 /** One number of a data point. */
 export interface Amount {
@@ -30,10 +32,14 @@ export function addendsOf(amounts: Amount[]): Addends | undefined {
   return addends;
 }
 
-const seriesOf = ({ fact, point }: Amount) =>
-  point.temporality === 'cumulative' ? String(Math.floor(point.startTime)) : `${point.exactTime} ${fact}`;
-
 /** A running total's series is named by its own start. A delta is a series of one reading. */
+function seriesOf({ fact, point }: Amount): string {
+  const mark = toText(point.attributes[POINT_ATTRIBUTE]) ?? '';
+  return point.temporality === 'cumulative'
+    ? `${Math.floor(point.startTime)} ${mark}`
+    : `${point.exactTime} ${fact} ${mark}`;
+}
+
 export function readingsOf(amounts: Amount[]): Reading[] {
   return [...groupBy(amounts, seriesOf)].map(([series, own]) => {
     const totals: Reading['totals'] = {};

@@ -22,7 +22,7 @@ interface Group {
   report: Report;
   first: TelemetryRecord;
   amounts: Amount[];
-  /** Whether its time names it in whichever request a part of it comes. If not, it is summed by the hour. */
+  /** Whether its time names it in whichever request a part of it comes. If not, its series are followed. */
   isInstant: boolean;
 }
 
@@ -53,12 +53,18 @@ function addTo(group: Group, part: Report, amounts: Amount[]): void {
   );
 }
 
+function namesOf({ report, first, amounts, isInstant }: Group): string[] {
+  const name = [report.action, report.sessionId, report.key, first.exactTime].join('\0');
+  return isInstant ? [name] : readingsOf(amounts).map(({ series }) => `${name}\0${series}`);
+}
+
 function reportOf({ report, first, amounts, isInstant }: Group): Report {
   if (isInstant) {
     report.key += first.exactTime;
     report.addends = addendsOf(amounts);
   } else {
     report.readings = readingsOf(amounts);
+    if (first.temporality === 'cumulative') report.cumulative = true;
   }
   return report;
 }
@@ -72,9 +78,9 @@ export class JoinedPoints {
   private series = new Map<string, Series>();
 
   add(report: Report, point: TelemetryRecord, { stampsExportOnce }: Adapter): void {
-    const { action, sessionId, key, user, team, project } = report;
+    const { action, sessionId, key, user, team, project, labels } = report;
     // Sanitized text has no NUL.
-    const name = [action, sessionId, key, user, team, project, point.temporality].join('\0');
+    const name = [action, sessionId, key, user, team, project, JSON.stringify(labels), point.temporality].join('\0');
     let series = this.series.get(name);
     if (!series) this.series.set(name, (series = { latest: undefined, byInstant: new Map(), givers: new Map() }));
     const amounts = amountsOf(report, point);
@@ -98,17 +104,18 @@ export class JoinedPoints {
   /** Gives the reports, and starts afresh for the next resource. */
   drain(): Report[] {
     if (this.groups.length === 0) return [];
-    const distinct = new Map<string, Group>();
+    const distinct: Group[] = [];
+    const byName = new Map<string, Group>();
     for (const group of this.groups) {
-      const { report, first } = group;
-      // Series that differ only in their owner would get one id, and the ledger would take one for the other's repeat.
-      const id = [report.action, report.sessionId, report.key, first.temporality, first.exactTime].join('\0');
-      const twin = distinct.get(id);
-      if (twin) addTo(twin, report, group.amounts);
-      else distinct.set(id, group);
+      // Points that differ only in their owner may have one name, and the ledger would take one for the other's repeat.
+      const names = namesOf(group);
+      const twin = names.map((name) => byName.get(name)).find(Boolean);
+      if (twin) addTo(twin, group.report, group.amounts);
+      else distinct.push(group);
+      for (const name of names) byName.set(name, twin ?? group);
     }
     this.groups = [];
     this.series = new Map();
-    return [...distinct.values()].map(reportOf);
+    return distinct.map(reportOf);
   }
 }

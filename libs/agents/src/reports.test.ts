@@ -206,9 +206,12 @@ describe('metrics', () => {
   });
 
   it('adds up series that it cannot tell apart, and gives the sum to none of their owners', () => {
-    const inSession = (team) => owned(5, { 'session.id': 's', team, app: team, site: 'x' }, true);
+    const inSession = (team) => ({
+      ...owned(5, { 'session.id': 's', team, app: team, site: 'x' }, true),
+      name: 'gemini_cli.token.usage',
+    });
     const settings = { labels: ['team', 'app', 'site'] };
-    const sum = reportIn(pointsRequest('app', inSession('a'), inSession('b')), { settings });
+    const sum = reportIn(pointsRequest('gemini-cli', inSession('a'), inSession('b')), { settings });
     expect([sum.inputWithCache, sum.team, sum.labels]).toEqual([10, undefined, { site: 'x' }]);
   });
 

@@ -59,5 +59,6 @@ export const blankReport = (): Partial<Report> =>
     sessionIds: undefined,
     addends: undefined,
     readings: undefined,
+    cumulative: undefined,
     attributes: undefined,
   }) satisfies Record<keyof Report, undefined>;

@@ -118,8 +118,10 @@ export interface Report extends Facts {
   sessionIds?: string[];
   /** On a metric of one instant: the values of the points behind each quantity that has several. */
   addends?: Addends;
-  /** On a metric that is summed by the hour: the series behind its numbers. `key` then names what they have in common. */
+  /** On any other metric: the series behind its numbers. `key` then names what they have in common. */
   readings?: Reading[];
+  /** Marks readings of running totals, which every export repeats. */
+  cumulative?: true;
   /** Whatever else is worth keeping, shown as the event's `attributes`. It has passed the sanitizer. */
   attributes?: Record<string, unknown>;
 }

@@ -1,7 +1,8 @@
 import type { Sql } from '@fleetmeter/database';
 import { erasureDigest } from '@fleetmeter/events';
 import { groupBy } from '@fleetmeter/runtime';
-import { copyOf, type Entry } from './entry.js';
+import { copyOf, isSession, NO_SESSION, type Entry } from './entry.js';
+import { uuidOf } from './identity.js';
 import { withoutPerson } from './personal-labels.js';
 import type { Terms } from './terms.js';
 
@@ -46,6 +47,12 @@ function anonymous(entry: Entry): Entry {
   return Object.assign(copyOf(entry), { facts, attributes: undefined });
 }
 
+/** With no session, a slot's event is its own stream, which the erasure has barred. Later series get another. */
+function inNewEvent(entry: Entry): Entry {
+  const id = uuidOf(`${entry.id}\0anonymous`);
+  return Object.assign(anonymous(entry), { id, stream: NO_SESSION + id });
+}
+
 /** Keeps out what retention or an erasure has removed. What an erased person does later counts, without them. */
 export async function admit(sql: Sql, terms: Map<number, Terms>, entries: Entry[]): Promise<Admission> {
   const admitted: Entry[] = [];
@@ -56,12 +63,14 @@ export async function admit(sql: Sql, terms: Map<number, Terms>, entries: Entry[
     for (const entry of own) {
       const refuse = (reason: Refusal['reason']) => refused.push({ tenantId, agent: entry.agent, reason });
       const erased = erasuresOf?.(entry);
+      const isLater = entry.time > (erased?.user ?? Infinity);
       if (!tenant) refuse('tenant_deleted');
       else if (entry.time < tenant.horizon) refuse('older_than_retention');
+      else if (isLater && entry.readings && !isSession(entry.stream)) admitted.push(inNewEvent(entry));
       else if (erased?.stream !== undefined) refuse('erased');
       else if (erased?.user === undefined) admitted.push(entry);
-      else if (entry.time <= erased.user) refuse('erased');
-      else admitted.push(anonymous(entry));
+      else if (isLater) admitted.push(anonymous(entry));
+      else refuse('erased');
     }
   }
   return { admitted, refused };

@@ -206,7 +206,7 @@ describe.each(ENGINES)('counting once on %s', (engine) => {
 
   it('counts a cumulative series by its latest value, each rise in its own hour', async () => {
     const points = [100, 250, 250, 300].map((inputAlone, hours) =>
-      metric({ readings: [{ series: '', totals: { inputAlone } }], time: NOON + hours * HOUR }),
+      metric({ readings: [{ series: '', totals: { inputAlone } }], cumulative: true, time: NOON + hours * HOUR }),
     );
     const rows = await inAnyOrder(points, 'SELECT input_tokens FROM fleetmeter.usage_hourly ORDER BY hour');
     expect(rows.map((row) => row.input_tokens)).toEqual([100, 150, 50]);

@@ -27,8 +27,8 @@ export interface Entry {
   siblingKey: string | undefined;
   /** See addends.ts. */
   addends: Addends | undefined;
-  /** On a newly reported metric that is summed by the hour, in place of its quantities. See series.ts. */
-  readings: Reading[] | undefined;
+  /** On a newly reported metric whose series are followed, in place of its quantities. See series.ts. */
+  readings: (Reading & { slot: number })[] | undefined;
   facts: Facts;
   /** As they were reported or, once there are several sources, under the name of each. */
   attributes: Record<string, unknown> | undefined;

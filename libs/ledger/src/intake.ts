@@ -1,13 +1,13 @@
-import { toolStepOf, type Action, type Facts, type Quantity, type Reading, type Report } from '@fleetmeter/events';
+import { toolStepOf, type Action, type Facts, type Quantity, type Report } from '@fleetmeter/events';
 import { DAY_MS } from '@fleetmeter/runtime';
-import { withAddends } from './counting/addends.js';
+import { withOwnAddends } from './counting/addends.js';
 import { coveredScopesOf, yieldedScopeOf } from './counting/scopes.js';
 import { NO_SESSION, rankOf, type Entry } from './entry.js';
 import { INTEGER_FACTS, limitOf, QUANTITIES, TEXT_FACTS } from './facts.js';
 import { lookAlikeKey, ownId, placeOf, sharedId, uuidOf } from './identity.js';
 import { RECEIVED_TIME_RANKS } from './merge.js';
 import { canonicalJson, storableText } from './storable.js';
-import { hourOf } from './time.js';
+import { QUARTER_HOUR_MS } from './time.js';
 
 /** The reports of one request, with what ingest knew of it. The ledger takes them over, and may alter them. */
 export interface Delivery {
@@ -18,6 +18,7 @@ export interface Delivery {
 }
 
 const EARLIEST_PLAUSIBLE = Date.UTC(2020, 0, 1);
+const MINUTE_MS = 60_000;
 const MAX_INTEGER = 2 ** 31 - 1;
 
 const asInteger = (value: number) => (Math.abs(value) <= MAX_INTEGER ? Math.round(value) : undefined);
@@ -56,18 +57,19 @@ function isEmpty(object: object): boolean {
 const actionOf = ({ action, exitCode }: Report): Action =>
   exitCode && toolStepOf(action) === 'result' ? 'tool.failed' : (storableText(action) as Action);
 
-/** Without a session the series may be a whole fleet's, so each owner has an event, and each key, which may be a seat. */
-function hourlyId(own: string, place: string, time: number, keyId: number, facts: Facts): string {
-  const { user, team, project, labels } = facts;
-  return uuidOf(`${own}\0${hourOf(time)}\0${place ? '' : canonicalJson({ keyId, user, team, project, labels })}`);
-}
+/** No day begins within either, in any time zone. Running totals get the longer, as they repeat while nothing happens. */
+const slotOf = (time: number, { cumulative }: Report) => time - (time % (cumulative ? QUARTER_HOUR_MS : MINUTE_MS));
+
+/** The series may be many people's, so each owner has an event. Their key plays no part: gateways may use several. */
+const slotId = (own: string, slot: number, { cumulative, user, team, project, labels }: Report) =>
+  uuidOf(`${own}\0${slot}\0${canonicalJson({ cumulative, user, team, project, labels })}`);
 
 /** The event's quantities are to come from what the readings add to the stored ones. */
-function takeOutReadings(report: Report, own: string): Reading[] | undefined {
+function takeOutReadings(report: Report, own: string, slot: number): Entry['readings'] {
   if (!report.readings) return undefined;
   for (const name of QUANTITIES) report[name] = undefined;
   for (const { totals } of report.readings) makeStorable(totals);
-  return report.readings.map(({ series, totals }) => ({ series: uuidOf(`${own}\0series\0${series}`), totals }));
+  return report.readings.map(({ series, totals }) => ({ series: uuidOf(`${own}\0series\0${series}`), slot, totals }));
 }
 
 export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Delivery): Entry {
@@ -77,8 +79,9 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
   const place = placeOf(report);
   const shared = report.readings ? undefined : sharedId(tenantId, place, report);
   const own = shared ?? ownId(tenantId, place, report);
-  const readings = takeOutReadings(report, own);
-  const id = readings ? hourlyId(own, place, time, keyId, report) : own;
+  const slot = slotOf(time, report);
+  const readings = takeOutReadings(report, own, slot);
+  const id = readings ? slotId(own, slot, report) : own;
   const stream = place || NO_SESSION + id;
   const agent = storableText(report.agent);
   makeStorable(report);
@@ -104,5 +107,5 @@ export function entryOf(report: Report, { tenantId, keyId, receivedAt }: Deliver
     facts: report,
     attributes: attributes && !isEmpty(attributes) ? attributes : undefined,
   };
-  return entry.addends ? withAddends(entry) : entry;
+  return entry.addends ? withOwnAddends(entry) : entry;
 }

@@ -1,6 +1,6 @@
 import { blankReport, type Facts } from '@fleetmeter/events';
 import { compareText } from '@fleetmeter/runtime';
-import { bringsAddends, withAddends } from './counting/addends.js';
+import { bringsAddends, withAddendsOf } from './counting/addends.js';
 import { copyOf, isSession, rankOf, type Entry } from './entry.js';
 import { FACT_NAMES, type FactName } from './facts.js';
 import { lookAlikeKey } from './identity.js';
@@ -108,5 +108,5 @@ export function merge(known: Entry, other: Entry): Entry {
   entry.facts = facts;
   entry.attributes = attributes;
   if (known.siblingKey ?? other.siblingKey) entry.siblingKey = lookAlikeKey(entry, facts);
-  return isMetric ? withAddends(entry, known, other) : entry;
+  return isMetric ? withAddendsOf(entry, known, other) : entry;
 }

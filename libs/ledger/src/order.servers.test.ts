@@ -52,7 +52,8 @@ const report = fc.oneof(
     // A series has one owner.
     .map(({ series, inputAlone, reportedCostUsd, ...usage }) => ({
       ...usage,
-      key: 'hourly',
+      key: 'followed',
+      cumulative: true,
       readings: [{ series: `${series} ${usage.user} ${usage.team}`, totals: { inputAlone, reportedCostUsd } }],
     })),
   fc.record({

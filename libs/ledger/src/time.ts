@@ -6,7 +6,7 @@ export const WEEK_MS = 7 * DAY_MS;
 
 const FIRST_MONDAY = Date.UTC(1970, 0, 5);
 /** Every time zone's offset is a multiple of this, so a day never begins within one. */
-const QUARTER_HOUR_MS = HOUR_MS / 4;
+export const QUARTER_HOUR_MS = HOUR_MS / 4;
 
 export const hourOf = (time: number): number => time - (time % HOUR_MS);
 export const weekOf = (time: number): number => time - ((time - FIRST_MONDAY) % WEEK_MS);

@@ -9,13 +9,14 @@ import {
   writeValue,
   type MessageType,
   type Signal,
+  type Attributes,
 } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import type { AttributeList } from './attribute-list.js';
 import { CleanRequest, type CleanResource } from './clean-request.js';
 import type { Agent, Pass } from './pass.js';
 import { LEVELS } from './policy.js';
-import { seriesMark } from './series.js';
+import { pointMark, seriesMark } from './series.js';
 import { layoutOf, WireRecord } from './wire-record.js';
 
 // The three signals number their resources, scopes and items alike.
@@ -161,7 +162,7 @@ export class RequestWalk {
         const filter = clean.enter(record.resource, agent, '', this.isOurs);
         const metricMark = filter.writer.begin(ITEM);
         const dataMark = filter.writer.string(TAG.Metric.name, pass.scrubber.name(admission.name)).begin(tag);
-        this.writePoints(filter, admission, data, dataStart, dataEnd);
+        this.writePoints(filter, agent, admission, data, dataStart, dataEnd);
         filter.writer.end(dataMark).end(metricMark);
       } else {
         pass.tally.addNoise(agent.id, points);
@@ -169,7 +170,14 @@ export class RequestWalk {
     }
   }
 
-  private writePoints(filter: AttributeFilter, admission: Admission, data: MessageType, start: number, end: number) {
+  private writePoints(
+    filter: AttributeFilter,
+    agent: Agent,
+    admission: Admission,
+    data: MessageType,
+    start: number,
+    end: number,
+  ) {
     const { reader, record } = this;
     const { writer } = filter;
     for (reader.pos = start; reader.pos < end;) {
@@ -179,8 +187,8 @@ export class RequestWalk {
         record.read(reader, layoutOf(field.message));
         const mark = writer.begin(tag);
         filter.beginRecord();
-        const series = this.isOurs ? undefined : seriesMark(record, filter, this.pass.scrubber.hash);
-        this.writeFields(filter, series ? { ...admission, derived: { ...admission.derived, ...series } } : admission);
+        const marks = this.isOurs ? undefined : this.marksOfPoint(filter, agent);
+        this.writeFields(filter, marks ? { ...admission, derived: { ...admission.derived, ...marks } } : admission);
         writer.end(mark);
       } else if (field) {
         writer.int(tag, reader.varint());
@@ -188,6 +196,12 @@ export class RequestWalk {
         reader.skip(tag);
       }
     }
+  }
+
+  private marksOfPoint(filter: AttributeFilter, { adapter }: Agent): Attributes | undefined {
+    const { hash } = this.pass.scrubber;
+    const series = seriesMark(this.record, filter, hash);
+    return adapter.generic ? { ...series, ...pointMark(this.record, filter, hash) } : series;
   }
 
   private admit({ adapter }: Agent): Admission | undefined {

@@ -1,4 +1,11 @@
-import { SERIES_ATTRIBUTE, SESSION_KEYS, USER_KEYS, type Hasher, type RawRecord } from '@fleetmeter/agents';
+import {
+  POINT_ATTRIBUTE,
+  SERIES_ATTRIBUTE,
+  SESSION_KEYS,
+  USER_KEYS,
+  type Hasher,
+  type RawRecord,
+} from '@fleetmeter/agents';
 import type { Attributes } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import { isScalar } from './scrubber.js';
@@ -18,4 +25,16 @@ export function seriesMark(point: RawRecord, filter: AttributeFilter, hash: Hash
     ...PLACES.map((key) => point.get(key)),
   ].map((value) => (isScalar(value) ? String(value) : ''));
   return parts.some(Boolean) ? { [SERIES_ATTRIBUTE]: hash(JSON.stringify(parts)) } : undefined;
+}
+
+/**
+ * Some SDKs give all series of a metric one start, so only their attributes tell them apart. The known agents' starts
+ * differ, and they go without this mark: it would make a new series of one to which a gateway begins to add an attribute.
+ */
+export function pointMark(point: RawRecord, filter: AttributeFilter, hash: Hasher): Attributes {
+  const pairs = [...new Set(point.keys())].sort().map((key) => {
+    const value = point.get(key) ?? null;
+    return [key, IDENTITIES.includes(key) ? filter.treat('hash', key, value) : value];
+  });
+  return { [POINT_ATTRIBUTE]: hash(JSON.stringify(pairs)) };
 }

@@ -10,7 +10,10 @@ export const NOON = new Date(Date.now() - 2 * 86_400_000).setUTCHours(12, 0, 0, 
 
 export interface LedgerTenant extends Tenant {
   /** Each report is a Claude Code log of a call in session `s` at `NOON`, but for what it says itself. */
-  record(reports: Partial<Report>[], options?: { ledger?: Ledger; receivedAt?: number }): Promise<Receipt>;
+  record(
+    reports: Partial<Report>[],
+    options?: { ledger?: Ledger; receivedAt?: number; keyId?: number },
+  ): Promise<Receipt>;
   /** As the tenant's role. */
   query(text: string, values?: unknown[]): Promise<Record<string, unknown>[]>;
 }
@@ -34,8 +37,8 @@ export async function ledgerTenant(store: Store, settings: object = {}): Promise
   const own = new Ledger(store.asService('normalize'));
   return {
     ...tenant,
-    record: (reports, { ledger = own, receivedAt = Date.now() } = {}) =>
-      ledger.record([{ tenantId: tenant.id, keyId: 1, receivedAt, reports: reports.map(reportOf) }]),
+    record: (reports, { ledger = own, receivedAt = Date.now(), keyId = 1 } = {}) =>
+      ledger.record([{ tenantId: tenant.id, keyId, receivedAt, reports: reports.map(reportOf) }]),
     query: (text, values) => store.asTenant(tenant).query(text, values),
   };
 }

@@ -50,7 +50,8 @@ function sessionIdsOf({ attributes, resource }: TelemetryRecord): string[] | und
 
 function reportPoint(record: TelemetryRecord, fields: Fields): Draft | undefined {
   const { name, value } = record;
-  const series = { ...conventionModel(fields), sessionIds: sessionIdsOf(record) };
+  const sessionIds = sessionIdsOf(record);
+  const series = { ...conventionModel(fields), sessionIds, key: sessionIds?.at(-1) };
   if (name.endsWith('.cost.usage')) return { ...series, action: 'token.usage', reportedCostUsd: value };
   const type = fields.text('gen_ai.token.type', 'type')?.toLowerCase().replaceAll('_', '');
   return tokenPoint(TOKEN_TYPES, type, value, series);

@@ -4,13 +4,13 @@ import { packQuantities, unpackQuantities, type Quantities } from '../facts.js';
 import { iso, utcDay } from '../time.js';
 import { ColumnArrays } from './column-arrays.js';
 
-export interface HourlyReading {
+export interface SlotReading {
   tenantId: number;
   series: string;
-  hour: number;
-  /** The event that has this hour's rise. */
+  slot: number;
+  /** The event that has this slot's rise. */
   eventId: string;
-  /** The highest that the series had come to by the hour's end. */
+  /** The highest that the series had come to by the slot's end. */
   reached: Quantities;
 }
 
@@ -28,17 +28,17 @@ const SPANS = new ColumnArrays<Span>([
   { name: 'since', type: 'timestamptz', of: (span) => iso(span.first) },
 ]);
 
-function spansOf(readings: HourlyReading[]): Span[] {
+function spansOf(readings: SlotReading[]): Span[] {
   const spans = new Map<string, Span>();
-  for (const { tenantId, series, hour } of readings) {
-    const { first = hour, last = hour } = spans.get(series) ?? {};
-    spans.set(series, { tenantId, series, first: Math.min(first, hour), last: Math.max(last, hour) });
+  for (const { tenantId, series, slot } of readings) {
+    const { first = slot, last = slot } = spans.get(series) ?? {};
+    spans.set(series, { tenantId, series, first: Math.min(first, slot), last: Math.max(last, slot) });
   }
   return [...spans.values()].sort((a, b) => compareText(a.series, b.series));
 }
 
 /** Locks the series of these readings. Gives each one's stored readings in order, from the last before these on. */
-export async function lockSeries(sql: Sql, readings: HourlyReading[]): Promise<Map<string, HourlyReading[]>> {
+export async function lockSeries(sql: Sql, readings: SlotReading[]): Promise<Map<string, SlotReading[]>> {
   const spans = SPANS.values(spansOf(readings));
   // A conflict locks its row even where it updates nothing. Only the next statement sees what it waited for.
   await sql.query(
@@ -46,31 +46,31 @@ export async function lockSeries(sql: Sql, readings: HourlyReading[]): Promise<M
      ON CONFLICT (id) DO UPDATE SET last_day = excluded.last_day WHERE s.last_day < excluded.last_day`,
     spans,
   );
-  const rows = await sql.query<Omit<HourlyReading, 'hour' | 'reached'> & { hour: Date; reached: string }>(
+  const rows = await sql.query<Omit<SlotReading, 'slot' | 'reached'> & { slot: Date; reached: string }>(
     `SELECT wanted.tenant_id AS "tenantId", r.* FROM ${SPANS.table('wanted')}, LATERAL (
-       SELECT series, hour, event_id AS "eventId", reached FROM fm.readings
-       WHERE series = wanted.id AND hour >= coalesce(
-         (SELECT max(hour) FROM fm.readings WHERE series = wanted.id AND hour < since), since)
+       SELECT series, slot, event_id AS "eventId", reached FROM fm.readings
+       WHERE series = wanted.id AND slot >= coalesce(
+         (SELECT max(slot) FROM fm.readings WHERE series = wanted.id AND slot < since), since)
        OFFSET 0) r
-     ORDER BY hour`,
+     ORDER BY slot`,
     spans,
   );
-  const stored = rows.map((row) => ({ ...row, hour: row.hour.getTime(), reached: unpackQuantities(row.reached) }));
+  const stored = rows.map((row) => ({ ...row, slot: row.slot.getTime(), reached: unpackQuantities(row.reached) }));
   return groupBy(stored, (reading) => reading.series);
 }
 
-const READINGS = new ColumnArrays<HourlyReading>([
-  { name: 'hour', type: 'timestamptz', of: (reading) => iso(reading.hour) },
+const READINGS = new ColumnArrays<SlotReading>([
+  { name: 'slot', type: 'timestamptz', of: (reading) => iso(reading.slot) },
   { name: 'series', type: 'uuid', of: (reading) => reading.series },
   { name: 'event_id', type: 'uuid', of: (reading) => reading.eventId },
   { name: 'reached', type: 'text', of: (reading) => packQuantities(reading.reached) },
 ]);
 
-export async function saveReadings(sql: Sql, readings: HourlyReading[]): Promise<void> {
+export async function saveReadings(sql: Sql, readings: SlotReading[]): Promise<void> {
   if (readings.length === 0) return;
   await sql.query(
     `INSERT INTO fm.readings (${READINGS.names}) SELECT * FROM ${READINGS.table('readings')}
-     ON CONFLICT (series, hour) DO UPDATE SET reached = excluded.reached`,
+     ON CONFLICT (series, slot) DO UPDATE SET reached = excluded.reached`,
     READINGS.values(readings),
   );
 }

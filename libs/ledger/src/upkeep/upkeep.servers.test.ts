@@ -11,6 +11,7 @@ const running = (series, inputAlone, more) => ({
   action: 'token.usage',
   sessionId: null,
   readings: [{ series, totals: { inputAlone } }],
+  cumulative: true,
   ...more,
 });
 const INPUT = 'SELECT user_id, sum(input_tokens)::int AS input FROM fleetmeter.usage_daily GROUP BY 1 ORDER BY 1';
@@ -122,6 +123,19 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
       { user_id: 'stays', input: 5 },
       { user_id: null, input: 130 },
     ]);
+  });
+
+  it("counts an erased person's next process, though it shares its quarter of an hour with an erased one", async () => {
+    const tenant = await ledgerTenant(store);
+    const slot = Math.ceil(Date.now() / DAY) * DAY;
+    await tenant.record([running('a', 100, { user: 'left', time: slot })]);
+    await ask(tenant, 'erase', { user: 'left' });
+    await work();
+    await tenant.record([
+      running('b', 7000, { user: 'left', time: slot }),
+      running('a', 100, { user: 'left', time: slot }),
+    ]);
+    expect(await tenant.query(INPUT)).toEqual([{ user_id: null, input: 7100 }]);
   });
 
   it('erases a person and their sessions for good, and leaves the team its totals', async () => {
