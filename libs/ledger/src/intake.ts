@@ -2,12 +2,12 @@ import { toolStepOf, type Action, type Facts, type Quantity, type Report } from 
 import { DAY_MS } from '@fleetmeter/runtime';
 import { withOwnAddends } from './counting/addends.js';
 import { coveredScopesOf, yieldedScopeOf } from './counting/scopes.js';
+import { slotId, slotOf } from './counting/slots.js';
 import { NO_SESSION, rankOf, type Entry } from './entry.js';
 import { INTEGER_FACTS, limitOf, QUANTITIES, TEXT_FACTS } from './facts.js';
 import { lookAlikeKey, ownId, placeOf, sharedId, uuidOf } from './identity.js';
 import { RECEIVED_TIME_RANKS } from './merge.js';
-import { canonicalJson, storableText } from './storable.js';
-import { QUARTER_HOUR_MS } from './time.js';
+import { storableText } from './storable.js';
 
 /** The reports of one request, with what ingest knew of it. The ledger takes them over, and may alter them. */
 export interface Delivery {
@@ -18,7 +18,6 @@ export interface Delivery {
 }
 
 const EARLIEST_PLAUSIBLE = Date.UTC(2020, 0, 1);
-const MINUTE_MS = 60_000;
 const MAX_INTEGER = 2 ** 31 - 1;
 
 const asInteger = (value: number) => (Math.abs(value) <= MAX_INTEGER ? Math.round(value) : undefined);
@@ -56,13 +55,6 @@ function isEmpty(object: object): boolean {
 
 const actionOf = ({ action, exitCode }: Report): Action =>
   exitCode && toolStepOf(action) === 'result' ? 'tool.failed' : (storableText(action) as Action);
-
-/** No day begins within either, in any time zone. Running totals get the longer, as they repeat while nothing happens. */
-const slotOf = (time: number, { cumulative }: Report) => time - (time % (cumulative ? QUARTER_HOUR_MS : MINUTE_MS));
-
-/** The series may be many people's, so each owner has an event. Their key plays no part: gateways may use several. */
-const slotId = (own: string, slot: number, { cumulative, user, team, project, labels }: Report) =>
-  uuidOf(`${own}\0${slot}\0${canonicalJson({ cumulative, user, team, project, labels })}`);
 
 /** The event's quantities are to come from what the readings add to the stored ones. */
 function takeOutReadings(report: Report, own: string, slot: number): Entry['readings'] {
