@@ -36,7 +36,8 @@ describe.each(ENGINES)('upkeep on %s', (engine) => {
   /** The tables that have a row whose text matches. */
   async function tablesWith(condition, value) {
     const tables = await store.owner.query(
-      "SELECT table_name FROM information_schema.columns WHERE table_schema = 'fm' AND column_name = 'tenant_id'",
+      `SELECT table_name FROM information_schema.columns
+       WHERE table_schema = 'fm' AND column_name = 'tenant_id' ORDER BY table_name`,
     );
     const found = [];
     for (const { table_name } of tables) {
