@@ -40,7 +40,7 @@ describe.each(ENGINES)('two tenants on %s', (engine) => {
   async function rowsOfGlobex() {
     const rows = [await findTenant(store.owner, 'globex')];
     for (const { table } of await tenantTables(store.owner)) {
-      rows.push(await store.owner.query(`SELECT * FROM ${table} WHERE tenant_id = $1`, [globex.id]));
+      rows.push(await store.owner.query(`SELECT * FROM ${table} t WHERE tenant_id = $1 ORDER BY t::text`, [globex.id]));
     }
     return rows;
   }

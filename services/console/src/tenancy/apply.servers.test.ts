@@ -19,9 +19,9 @@ describe.each(ENGINES)('apply on %s', (engine) => {
   const apply = async (file, query = '') => (await service.api('POST', `/api/apply${query}`, file)).body;
 
   async function everything() {
-    const state = [await store.owner.query(`SELECT rolname FROM pg_roles WHERE starts_with(rolname, fm.role_name(''))`)];
+    const state = [await store.owner.query(`SELECT rolname FROM pg_roles WHERE starts_with(rolname, fm.role_name('')) ORDER BY 1`)];
     for (const table of ['fm.tenants', ...(await tenantTables(store.owner)).map(({ table }) => table)]) {
-      state.push(await store.owner.query(`SELECT * FROM ${table}`));
+      state.push(await store.owner.query(`SELECT * FROM ${table} t ORDER BY t::text`));
     }
     return state;
   }
