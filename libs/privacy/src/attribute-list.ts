@@ -81,6 +81,16 @@ export class AttributeList {
     return found;
   }
 
+  /** What `get` gives for each key, in one pass. */
+  byKey(): Map<string, Value> {
+    const values = new Map<string, Value>();
+    this.keys().forEach((key, index) => {
+      const [known = null, value] = [values.get(key), this.valueOf(index)];
+      values.set(key, typeof known === 'string' && typeof value !== 'string' ? known : (value ?? known));
+    });
+    return values;
+  }
+
   /** Of an attribute whose key was read. Bytes count as no value, since no pattern can see into them. */
   valueOf(index: number): Value {
     const start = this.valueStarts[index] ?? NO_VALUE;

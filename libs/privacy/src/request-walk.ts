@@ -201,7 +201,7 @@ export class RequestWalk {
   private marksOfPoint(filter: AttributeFilter, { adapter }: Agent): Attributes | undefined {
     const { hash } = this.pass.scrubber;
     const series = seriesMark(this.record, filter, hash);
-    return adapter.generic ? { ...series, ...pointMark(this.record, filter, hash) } : series;
+    return adapter.generic ? { ...series, ...pointMark(this.record.attributes, filter, hash) } : series;
   }
 
   private admit({ adapter }: Agent): Admission | undefined {

@@ -8,6 +8,7 @@ import {
 } from '@fleetmeter/agents';
 import type { Attributes } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
+import type { AttributeList } from './attribute-list.js';
 import { isScalar } from './scrubber.js';
 
 // Events' ids derive from these, so they are fixed lists and not the tenant's labels, which may change.
@@ -31,9 +32,10 @@ export function seriesMark(point: RawRecord, filter: AttributeFilter, hash: Hash
  * Some SDKs give all series of a metric one start, so only their attributes tell them apart. The known agents' starts
  * differ, and they go without this mark: it would make a new series of one to which a gateway begins to add an attribute.
  */
-export function pointMark(point: RawRecord, filter: AttributeFilter, hash: Hasher): Attributes {
-  const pairs = [...new Set(point.keys())].sort().map((key) => {
-    const value = point.get(key) ?? null;
+export function pointMark(attributes: AttributeList, filter: AttributeFilter, hash: Hasher): Attributes {
+  const values = attributes.byKey();
+  const pairs = [...values.keys()].sort().map((key) => {
+    const value = values.get(key) ?? null;
     return [key, IDENTITIES.includes(key) ? filter.treat('hash', key, value) : value];
   });
   return { [POINT_ATTRIBUTE]: hash(JSON.stringify(pairs)) };
