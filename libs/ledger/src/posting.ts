@@ -41,6 +41,7 @@ export async function post(
 
   const book = new Book(tx, streams, terms);
   for (const entry of entries) book.enter(entry, stored.get(entry.id));
+  book.open(rises.flatMap(({ id }) => stored.get(id) ?? []));
   book.open(await findById(tx, [...displaced, ...rises].filter(({ id }) => !book.entryOf(id)).map(probe)));
   for (const { id, by } of rises) {
     const entry = book.entryOf(id);
