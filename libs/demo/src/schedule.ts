@@ -1,9 +1,8 @@
-import { DAY_MS, HOUR_MS } from '@fleetmeter/runtime';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '@fleetmeter/runtime';
 import { Dice } from './dice.js';
 import { CLAUDE_CODE, DAYS, PEOPLE, SERVICES, TEAM_AT_RISK, type Member } from './roster.js';
 import { playSession, type Session } from './session.js';
 
-const MINUTE_MS = 60_000;
 /** The days of an outage, on which a fifth of the calls to one provider are turned away. */
 const RATE_LIMITED_DAYS = [-6, -5, -4];
 const RUNAWAY_EVERY_MS = HOUR_MS;

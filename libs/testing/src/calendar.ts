@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY_MS } from '@fleetmeter/runtime';
+import { DAY_MS, MINUTE_MS } from '@fleetmeter/runtime';
 
-const MINUTE_MS = 60_000;
 const LONGEST_FILE_MS = 3 * MINUTE_MS;
 /** Nobody is over a monthly budget until the month has had some usage. */
 const MONTH_BEGUN_MS = 2 * MINUTE_MS;

@@ -1,11 +1,10 @@
 import type { Report } from '@fleetmeter/events';
+import { MINUTE_MS } from '@fleetmeter/runtime';
 import { uuidOf } from '../identity.js';
 import { canonicalJson } from '../storable.js';
 import { QUARTER_HOUR_MS } from '../time.js';
 
 // Which event a metric's readings add up to: see series.ts.
-
-const MINUTE_MS = 60_000;
 
 /** No day begins within either, in any time zone. Running totals get the longer, as they repeat while nothing happens. */
 export const slotOf = (time: number, { cumulative }: Report): number =>
