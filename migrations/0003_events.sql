@@ -93,7 +93,7 @@ CREATE TABLE fm.events (
   context_utilization real,
   -- Counts as the agent gave them, which is how reports merge. The columns after them are derived.
   given text,
-  -- For a metric of one instant: the values of the points behind each quantity that has several.
+  -- For a metric of one instant: the points behind each quantity, or just their mark where each has one.
   addends json,
   input_tokens bigint,
   cache_read_tokens bigint,

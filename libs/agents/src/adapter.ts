@@ -83,6 +83,8 @@ export interface Adapter {
    * metrics then give an event per export, where others are summed by the minute.
    */
   stampsExportOnce?: true;
+  /** Attributes that one process varies between the points of a metric, beyond those that make a draft's `key`. */
+  seriesKeys?: string[];
   coverage?: Coverage;
   /** Makes it one of the agents that `fleetmeter connect` sets up. */
   connector?: Connector;

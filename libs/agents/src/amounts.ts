@@ -13,6 +13,7 @@ export interface Amount {
 }
 
 const SUMMED = new Set<string>(SUMMED_FACTS);
+const HASH = /^[0-9a-f]{16}$/;
 
 /** A point's report has one as a rule. */
 export function amountsOf(report: Report, point: TelemetryRecord): Amount[] {
@@ -24,17 +25,21 @@ export function amountsOf(report: Report, point: TelemetryRecord): Amount[] {
   return amounts;
 }
 
-export function addendsOf(amounts: Amount[]): Addends | undefined {
-  let addends: Addends | undefined;
-  for (const [fact, own] of groupBy(amounts, (amount) => amount.fact)) {
-    if (own.length > 1) (addends ??= {})[fact] = own.map((amount) => amount.value);
-  }
+/** It is stored, and an archive can give any text for it. */
+function markOf(point: TelemetryRecord): string {
+  const mark = toText(point.attributes[POINT_ATTRIBUTE]) ?? '';
+  return HASH.test(mark) ? mark : '';
+}
+
+export function addendsOf(amounts: Amount[]): Addends {
+  const addends: Addends = {};
+  for (const { fact, value, point } of amounts) (addends[fact] ??= []).push([value, markOf(point)]);
   return addends;
 }
 
 /** A running total's series is named by its own start. A delta is a series of one reading. */
 function seriesOf({ fact, point }: Amount): string {
-  const mark = toText(point.attributes[POINT_ATTRIBUTE]) ?? '';
+  const mark = markOf(point);
   return point.temporality === 'cumulative'
     ? `${Math.floor(point.startTime)} ${mark}`
     : `${point.exactTime} ${fact} ${mark}`;

@@ -22,7 +22,7 @@ export const PROJECT_ATTRIBUTE = `${DERIVED_PREFIX}project`;
 
 /** On a metric's point with no session: a hash of who and what sent it. */
 export const SERIES_ATTRIBUTE = `${DERIVED_PREFIX}series`;
-/** On a generic service's point: a hash of its own attributes, of which the allowlist may drop any. */
+/** On a metric's point: a hash of the attributes that tell it from its siblings, of which the allowlist may drop any. */
 export const POINT_ATTRIBUTE = `${DERIVED_PREFIX}point`;
 
 export type Declarations = Record<string, AttributeClass>;

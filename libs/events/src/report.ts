@@ -74,7 +74,9 @@ export type Quantity =
   | 'reportedCostUsd'
   | ('linesAdded' | 'linesRemoved' | 'commits' | 'pullRequests' | 'editsAccepted' | 'editsRejected' | 'activeMs');
 
-export type Addends = Partial<Record<Quantity, number[]>>;
+/** The mark tells a point from its siblings, where the agent's attributes do. */
+export type Addend = [value: number, mark: string];
+export type Addends = Partial<Record<Quantity, Addend[]>>;
 
 /** How far one series has come. */
 export interface Reading {
@@ -116,7 +118,7 @@ export interface Report extends Facts {
    * the widest last. A metric yields to the calls that have its widest.
    */
   sessionIds?: string[];
-  /** On a metric of one instant: the values of the points behind each quantity that has several. */
+  /** On a metric of one instant: the points behind each quantity. */
   addends?: Addends;
   /** On any other metric: the series behind its numbers. `key` then names what they have in common. */
   readings?: Reading[];

@@ -48,14 +48,19 @@ const SENDERS = [
 ];
 
 /** The exports of one process. A series starts with its first value above zero, as in the JavaScript SDK. */
-function exportsOf({ pointsOf, nanoseconds = '000000', costLag = 0, sharesStart }, cumulative, rounds, process) {
+function exportsOf(
+  { pointsOf, nanoseconds = '000000', costLag = 0, sharesStart, cumulative },
+  varied,
+  rounds,
+  process,
+) {
   const series = new Map();
   let clock = 1000 * process;
   return rounds.map((calls, round) => {
     if (!cumulative) series.clear();
     for (const call of calls) {
       for (const { name, attributes, value } of pointsOf(call).filter((point) => point.value > 0)) {
-        const all = { ...attributes, model: 'claude-sonnet-4-5', 'skill.name': call.skill };
+        const all = { ...attributes, model: 'claude-sonnet-4-5', [varied]: call.skill };
         const id = JSON.stringify([name, all]);
         if (!series.has(id))
           series.set(id, { name, attributes: all, cumulative, value: 0, start: sharesStart ? clock : clock++ });
@@ -71,7 +76,7 @@ function exportsOf({ pointsOf, nanoseconds = '000000', costLag = 0, sharesStart 
 
 const call = fc.record({ skill: fc.constantFrom('a', 'b'), isCached: fc.boolean() });
 const rounds = fc.array(fc.array(call, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 4 });
-const labelings = fc.constantFrom([], ['skill.name']);
+const variedKeys = fc.constantFrom('skill.name', 'unheard.of');
 const upTo = (max) => fc.array(fc.integer({ min: 1, max }), { minLength: 50, maxLength: 50 });
 
 function cut(points, sizes) {
@@ -91,8 +96,10 @@ describe.each(ENGINES)('metrics that a gateway cut apart, on %s', (engine) => {
       fc.tuple(rounds, rounds),
       upTo(5),
       upTo(1000),
-      labelings,
-      async (plans, sizes, places, labels) => {
+      variedKeys,
+      fc.boolean(),
+      async (plans, sizes, places, varied, isLabel) => {
+        const labels = isLabel ? [varied] : [];
         const calls = [];
         // No two sums of these are equal, since equal points of one instant cannot be told from a repeat.
         const numbered = ({ skill, isCached }) => {
@@ -110,7 +117,7 @@ describe.each(ENGINES)('metrics that a gateway cut apart, on %s', (engine) => {
           .flatMap((plan, process) =>
             exportsOf(
               sender,
-              sender.cumulative,
+              varied,
               plan.map((round) => round.map(numbered)),
               process,
             ),
@@ -134,7 +141,7 @@ describe.each(ENGINES)('metrics that a gateway cut apart, on %s', (engine) => {
         if (sender.reportsCost) expect(total.cost).toBeCloseTo(sum('cost'), 8);
       },
     );
-    await fc.assert(property, { seed: 1, numRuns: engine === 'postgres' ? 6 : 1, endOnFailure: true });
+    await fc.assert(property, { seed: 1, numRuns: engine === 'postgres' ? 8 : 1, endOnFailure: true });
   });
 
   const SESSION = { 'service.name': 'app', 'session.id': 's' };
@@ -180,6 +187,73 @@ describe.each(ENGINES)('metrics that a gateway cut apart, on %s', (engine) => {
       '2026-01-01': 100,
       '2026-01-02': 5,
     });
+  });
+
+  const copilot = (fact, value) => ({ name: `gen_ai.client.inference.usage.${fact}_tokens`, value });
+  const gemini = token('gemini_cli.token.usage', 'type');
+  const ALIKE = [
+    ...['effort', 'speed', 'skill.name', 'mcp_tool.name'].map((key) => ['claude-code', key, claude('input', 3)]),
+    ['codex', 'session_source', codex('input', 3)],
+    ['gemini-cli', 'auth_type', gemini('input', 3)],
+    ['copilot-cli', 'gen_ai.token.modality', copilot('input', 3)],
+  ];
+  const cutApart = (agent, point, cumulative, variants) =>
+    variants.map((more) =>
+      pointsRequest(
+        { 'service.name': agent, 'session.id': 's' },
+        { ...point, cumulative, attributes: { ...point.attributes, ...more } },
+      ),
+    );
+
+  describe.each([true, false])('with one start and one value, cumulative: %s', (cumulative) => {
+    it.each(ALIKE)('both count where those of %s differ in %s', async (agent, key, point) => {
+      const requests = cutApart(agent, point, cumulative, [{ [key]: 'a' }, { [key]: 'b' }, {}]);
+      expect(await inputBy('agent', [...requests, ...requests])).toEqual({ [agent]: 9 });
+    });
+
+    it("both count as the user's and the program's active time, and as edits in two languages", async () => {
+      const tenant = await ledgerTenant(store, { retention_days: LONGEST_RETENTION_DAYS });
+      const time = { name: 'claude_code.active_time.total', value: 1 };
+      const edit = { name: 'claude_code.code_edit_tool.decision', attributes: { decision: 'accept' }, value: 1 };
+      const requests = [
+        ...cutApart('claude-code', time, cumulative, [{ type: 'user' }, { type: 'cli' }]),
+        ...cutApart('claude-code', edit, cumulative, [{ language: 'Go' }, { language: 'C' }]),
+      ];
+      for (const request of [...requests, ...requests]) await tenant.record(reportsIn(request));
+      expect(
+        await tenant.query(
+          'SELECT sum(active_ms)::int AS ms, sum(edits_accepted)::int AS edits FROM fleetmeter.events',
+        ),
+      ).toEqual([{ ms: 2000, edits: 2 }]);
+    });
+
+    it('count once when a gateway adds an attribute to a resend', async () => {
+      const variants = [{ effort: 'high' }, { effort: 'high', gateway: 'eu' }];
+      const requests = cutApart('claude-code', claude('input', 3), cumulative, variants);
+      expect(await inputBy('agent', requests)).toEqual({ 'claude-code': 3 });
+    });
+  });
+
+  it.each([true, false])(
+    'take a cost that lacks an attribute of its tokens as theirs, cumulative: %s',
+    async (cumulative) => {
+      const tenant = await ledgerTenant(store, { retention_days: LONGEST_RETENTION_DAYS });
+      const model = 'claude-sonnet-4-5';
+      const requests = [
+        ...cutApart('claude-code', claude('input', 1e6), cumulative, [{ model, effort: 'high' }]),
+        ...cutApart('claude-code', { name: 'claude_code.cost.usage', value: 2 }, cumulative, [{ model }]),
+      ];
+      for (const request of [...requests, ...requests]) await tenant.record(reportsIn(request));
+      expect(await tenant.query('SELECT sum(cost_usd) AS cost FROM fleetmeter.usage_daily')).toEqual([{ cost: 2 }]);
+    },
+  );
+
+  it('subtract cached tokens from an input of another modality', async () => {
+    const requests = [
+      ...cutApart('copilot-cli', copilot('input', 9), true, [{ 'gen_ai.token.modality': 'text' }]),
+      ...cutApart('copilot-cli', copilot('cache_read.input', 4), true, [{ 'gen_ai.token.modality': 'unknown' }]),
+    ];
+    expect(await inputBy('agent', requests)).toEqual({ 'copilot-cli': 5 });
   });
 
   it('yield only in that session of a conversation which has calls', async () => {

@@ -26,7 +26,7 @@ export interface Entry {
   /** Shared by calls that pair up by their counts. */
   siblingKey: string | undefined;
   /** See addends.ts. */
-  addends: Addends | undefined;
+  addends: Addends | string | undefined;
   /** On a newly reported metric whose series are followed, in place of its quantities. See series.ts. */
   readings: (Reading & { slot: number })[] | undefined;
   facts: Facts;

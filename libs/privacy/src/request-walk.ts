@@ -16,7 +16,7 @@ import type { AttributeList } from './attribute-list.js';
 import { CleanRequest, type CleanResource } from './clean-request.js';
 import type { Agent, Pass } from './pass.js';
 import { LEVELS } from './policy.js';
-import { pointMark, seriesMark } from './series.js';
+import { knownPointMark, pointMark, seriesMark } from './series.js';
 import { layoutOf, WireRecord } from './wire-record.js';
 
 // The three signals number their resources, scopes and items alike.
@@ -199,9 +199,13 @@ export class RequestWalk {
   }
 
   private marksOfPoint(filter: AttributeFilter, { adapter }: Agent): Attributes | undefined {
-    const { hash } = this.pass.scrubber;
-    const series = seriesMark(this.record, filter, hash);
-    return adapter.generic ? { ...series, ...pointMark(this.record.attributes, filter, hash) } : series;
+    const { record } = this;
+    const { mark } = this.pass.scrubber;
+    const series = seriesMark(record, filter, mark);
+    const point = adapter.generic
+      ? pointMark(record.attributes, filter, mark)
+      : knownPointMark(record.attributes, adapter.seriesKeys ?? [], mark);
+    return series && point ? { ...series, ...point } : (series ?? point);
   }
 
   private admit({ adapter }: Agent): Admission | undefined {

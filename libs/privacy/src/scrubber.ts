@@ -14,6 +14,8 @@ const PSEUDONYM_CACHE_BYTES = 512 * 1024;
 export class Scrubber {
   readonly pseudonym: (identity: string) => string;
   readonly hash: Hasher;
+  /** As `hash`, for what repeats from point to point. */
+  readonly mark: Hasher;
   /** For what repeats from record to record: an event's name, an agent, a label. */
   readonly name = cached(NAME_CACHE_BYTES, (text) => this.id(text));
   /** The project that a working directory stands for; empty for a home directory or a root. */
@@ -30,6 +32,7 @@ export class Scrubber {
   ) {
     this.pseudonym = cached(PSEUDONYM_CACHE_BYTES, pseudonymizer(hashing));
     this.hash = keyedHasher(hashing);
+    this.mark = cached(NAME_CACHE_BYTES, this.hash);
   }
 
   /** As `name`, for what does not repeat. */

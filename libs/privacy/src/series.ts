@@ -28,10 +28,7 @@ export function seriesMark(point: RawRecord, filter: AttributeFilter, hash: Hash
   return parts.some(Boolean) ? { [SERIES_ATTRIBUTE]: hash(JSON.stringify(parts)) } : undefined;
 }
 
-/**
- * Some SDKs give all series of a metric one start, so only their attributes tell them apart. The known agents' starts
- * differ, and they go without this mark: it would make a new series of one to which a gateway begins to add an attribute.
- */
+/** Series can share a start and a value, so only their attributes tell them apart. Any of a generic service's may. */
 export function pointMark(attributes: AttributeList, filter: AttributeFilter, hash: Hasher): Attributes {
   const values = attributes.byKey();
   const pairs = [...values.keys()].sort().map((key) => {
@@ -39,4 +36,14 @@ export function pointMark(attributes: AttributeList, filter: AttributeFilter, ha
     return [key, IDENTITIES.includes(key) ? filter.treat('hash', key, value) : value];
   });
   return { [POINT_ATTRIBUTE]: hash(JSON.stringify(pairs)) };
+}
+
+/** Of the attributes that the agent itself varies, so that one which a gateway begins to add makes no new series. */
+export function knownPointMark(attributes: AttributeList, keys: string[], hash: Hasher): Attributes | undefined {
+  let text = '';
+  for (const key of keys) {
+    const value = attributes.get(key);
+    if (isScalar(value)) text += JSON.stringify([key, value]);
+  }
+  return text ? { [POINT_ATTRIBUTE]: hash(text) } : undefined;
 }

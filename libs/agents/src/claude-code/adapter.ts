@@ -6,7 +6,7 @@ import { HOOK_ATTRIBUTES } from '../lifecycle-hooks.js';
 import { connector } from './connect.js';
 import { readClaudeHook } from './hooks.js';
 import { reportLog } from './logs.js';
-import { METRICS, reportPoint } from './metrics.js';
+import { METRICS, reportPoint, SERIES_KEYS } from './metrics.js';
 import { mcpNames } from './shared.js';
 import { reportSpan, SPANS } from './spans.js';
 
@@ -25,6 +25,7 @@ function admit(record: RawRecord): Admission | undefined {
 export const claudeCode: Adapter = {
   id: 'claude-code',
   stampsExportOnce: true,
+  seriesKeys: SERIES_KEYS,
   connector,
   coverage: {
     title: 'Claude Code',

@@ -13,6 +13,11 @@ const TOKEN_TYPES = new Map<string, TokenFact>([
   ['cacheCreation', 'cacheWrite'],
 ]);
 
+export const SERIES_KEYS = [
+  ...['speed', 'effort', 'agent.name', 'skill.name', 'plugin.name', 'marketplace.name'],
+  ...['mcp_server.name', 'mcp_tool.name', 'tool_name', 'source', 'language'],
+];
+
 function usageSeries(fields: Fields): Omit<Draft, 'action'> {
   const querySource = fields.text('query_source');
   const subagent = subagentOf(fields, querySource);
@@ -46,7 +51,10 @@ export const METRICS = new Map<string, (value: number, fields: Fields) => Draft 
   ],
   ['claude_code.commit.count', (value) => ({ action: 'metric.commits', commits: value })],
   ['claude_code.pull_request.count', (value) => ({ action: 'metric.pull_requests', pullRequests: value })],
-  ['claude_code.active_time.total', (value) => ({ action: 'metric.active_time', activeMs: value * 1000 })],
+  [
+    'claude_code.active_time.total',
+    (value, fields) => ({ action: 'metric.active_time', activeMs: value * 1000, key: fields.text('type') }),
+  ],
 ]);
 
 export const reportPoint = (point: TelemetryRecord, fields: Fields): Draft | undefined =>

@@ -88,6 +88,7 @@ function read({ name, value }: TelemetryRecord, fields: Fields): Draft | undefin
 export const codex: Adapter = {
   id: 'codex',
   stampsExportOnce: true,
+  seriesKeys: ['originator', 'session_source', 'tmp_mem_enabled'],
   connector,
   coverage: {
     title: 'Codex',

@@ -75,6 +75,13 @@ function report(record: TelemetryRecord, fields: Fields): Draft | Draft[] | unde
 
 export const copilotCli: Adapter = {
   id: 'copilot-cli',
+  seriesKeys: [
+    'gen_ai.request.model',
+    'gen_ai.response.model',
+    'gen_ai.token.modality',
+    'server.address',
+    'server.port',
+  ],
   connector,
   coverage: {
     title: 'Copilot CLI',

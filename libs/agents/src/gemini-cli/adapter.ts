@@ -57,6 +57,7 @@ function afterModel(payload: Json): HookEvent[] {
 export const geminiCli: Adapter = {
   id: 'gemini-cli',
   stampsExportOnce: true,
+  seriesKeys: ['auth_type'],
   connector,
   coverage: {
     title: 'Gemini CLI',

@@ -1,24 +1,30 @@
-import type { Addends, Quantity } from '@fleetmeter/events';
+import type { Addend, Addends, Quantity } from '@fleetmeter/events';
+import { compareText } from '@fleetmeter/runtime';
 import { copyOf, type Entry } from '../entry.js';
 import { limited, limitOf, QUANTITIES, type Quantities } from '../facts.js';
 
 // Points of one instant that differ only in attributes that are not read are one event. They may come in separate
-// requests, and again, so the event keeps their values: a value counts as often as any one request had it.
+// requests, and again, so the event keeps their values and marks: a pair counts as often as any one request had it.
+// Most events have one point for each quantity, all with one mark, and keep that mark alone.
 
 /** Many times what an agent's export has. It bounds the row, and the cost of merging. */
 const MAX_ADDENDS = 100;
 
-const valuesOf = ({ addends, facts }: Entry, name: Quantity): number[] => addends?.[name] ?? [facts[name] ?? 0];
+function addendsOf({ addends = '', facts }: Entry, name: Quantity): Addend[] {
+  if (typeof addends !== 'string') return addends[name] ?? [];
+  const value = facts[name];
+  return value ? [[value, addends]] : [];
+}
 
-const sumOf = (values: number[]) => values.reduce((sum, value) => sum + value, 0);
+const sumOf = (addends: Addend[]) => addends.reduce((sum, [value]) => sum + value, 0);
 
-function lacking(known: Entry, other: Entry, name: Quantity): number[] {
-  const spare = new Map<number, number>();
-  for (const value of valuesOf(known, name)) spare.set(value, (spare.get(value) ?? 0) + 1);
-  return valuesOf(other, name).filter((value) => {
-    const left = spare.get(value) ?? 0;
-    spare.set(value, left - 1);
-    return value > 0 && left <= 0;
+function lacking(known: Entry, other: Entry, name: Quantity): Addend[] {
+  const spare = new Map<string, number>();
+  for (const pair of addendsOf(known, name).map(String)) spare.set(pair, (spare.get(pair) ?? 0) + 1);
+  return addendsOf(other, name).filter((addend) => {
+    const left = spare.get(String(addend)) ?? 0;
+    spare.set(String(addend), left - 1);
+    return left <= 0;
   });
 }
 
@@ -26,31 +32,39 @@ export const bringsAddends = (known: Entry, other: Entry): boolean =>
   QUANTITIES.some((name) => other.facts[name] !== undefined && lacking(known, other, name).length > 0);
 
 /** Sorted, so that a sum of fractions does not depend on their order. */
-const ordered = (values: number[], name: Quantity) =>
-  values.filter((value) => value > 0 && value <= limitOf(name)).sort((a, b) => b - a);
+const ordered = (addends: Addend[], name: Quantity) =>
+  addends
+    .filter(([value]) => value > 0 && value <= limitOf(name))
+    .sort(([a, aMark], [b, bMark]) => b - a || compareText(aMark, bMark));
 
-function summing(entry: Entry, valuesFor: (name: Quantity) => number[]): Entry {
-  let addends: Addends | undefined;
+function shortest(addends: Addends): Entry['addends'] {
+  const lists = Object.values(addends);
+  const mark = lists[0]?.[0]?.[1];
+  return lists.every((list) => list.length === 1 && list[0]?.[1] === mark) ? mark || undefined : addends;
+}
+
+function summing(entry: Entry, addendsFor: (name: Quantity) => Addend[]): Entry {
+  const addends: Addends = {};
   const sums: Quantities = {};
   for (const name of QUANTITIES) {
-    const values = entry.facts[name] === undefined ? [] : valuesFor(name);
-    if (values.length < 2) continue;
-    (addends ??= {})[name] = values;
-    sums[name] = sumOf(values);
+    const own = entry.facts[name] === undefined ? [] : addendsFor(name);
+    if (own.length === 0) continue;
+    addends[name] = own;
+    sums[name] = sumOf(own);
   }
-  return Object.assign(copyOf(entry), { addends, facts: { ...entry.facts, ...limited(sums) } });
+  return Object.assign(copyOf(entry), { addends: shortest(addends), facts: { ...entry.facts, ...limited(sums) } });
 }
 
 /** A newly reported entry as it is stored. The points past the limit become one. */
 export const withOwnAddends = (entry: Entry): Entry =>
   summing(entry, (name) => {
-    const values = ordered(valuesOf(entry, name), name);
-    const rest = values.splice(MAX_ADDENDS - 1);
-    return ordered([...values, sumOf(rest)], name);
+    const addends = ordered(addendsOf(entry, name), name);
+    const rest = addends.splice(MAX_ADDENDS - 1);
+    return rest.length === 0 ? addends : ordered([...addends, [sumOf(rest), '']], name);
   });
 
 /** The merged entry, with each quantity as the sum of both accounts' points: the greatest, up to the limit. */
 export const withAddendsOf = (merged: Entry, known: Entry, other: Entry): Entry =>
   summing(merged, (name) =>
-    ordered([...valuesOf(known, name), ...lacking(known, other, name)], name).slice(0, MAX_ADDENDS),
+    ordered([...addendsOf(known, name), ...lacking(known, other, name)], name).slice(0, MAX_ADDENDS),
   );
