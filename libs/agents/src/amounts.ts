@@ -37,20 +37,24 @@ export function addendsOf(amounts: Amount[]): Addends {
   return addends;
 }
 
-/** A running total's series is named by its own start. A delta is a series of one reading. */
-function seriesOf({ fact, point }: Amount): string {
-  const mark = markOf(point);
-  return point.temporality === 'cumulative'
-    ? `${Math.floor(point.startTime)} ${mark}`
-    : `${point.exactTime} ${fact} ${mark}`;
-}
-
-export function readingsOf(amounts: Amount[]): Reading[] {
+/** A running total's series is named by its own start. */
+function runningTotals(amounts: Amount[]): Reading[] {
+  const seriesOf = ({ point }: Amount) => `${Math.floor(point.startTime)} ${markOf(point)}`;
   return [...groupBy(amounts, seriesOf)].map(([series, own]) => {
     const totals: Reading['totals'] = {};
     for (const { fact, value } of own) totals[fact] = (totals[fact] ?? 0) + value;
-    // Two machines can export in the same millisecond: the number tells them apart.
-    const isDelta = own[0]?.point.temporality !== 'cumulative';
-    return { series: isDelta ? `${series} ${Object.values(totals).join()}` : series, totals };
+    return { series, totals };
   });
 }
+
+/** A delta is a series of one reading. Its value is in the name, since two machines can export in one millisecond. */
+function deltas(amounts: Amount[]): Reading[] {
+  const nameOf = ({ fact, value, point }: Amount) => `${point.exactTime} ${fact} ${markOf(point)} ${value}`;
+  return [...groupBy(amounts, nameOf)].flatMap(([name, alike]) =>
+    alike.map(({ fact, value }, index) => ({ series: `${name} ${index}`, totals: { [fact]: value } })),
+  );
+}
+
+/** Takes amounts of one temporality. */
+export const readingsOf = (amounts: Amount[]): Reading[] =>
+  amounts[0]?.point.temporality === 'cumulative' ? runningTotals(amounts) : deltas(amounts);

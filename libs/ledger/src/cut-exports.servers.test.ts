@@ -267,6 +267,41 @@ describe.each(ENGINES)('metrics that a gateway cut apart, on %s', (engine) => {
     expect(await inputBy('agent', requests)).toEqual({ app: 109 });
   });
 
+  it.each([
+    ['qwen-code', qwen],
+    ['claude-code', claude],
+  ])('count once when a resend of %s is cut another way', async (agent, point) => {
+    const points = [3, 5, 5].map((value, index) => ({ ...point('input', value), start: index }));
+    const requests = [points, points.slice(0, 2), points.slice(2)].map((part) =>
+      pointsRequest({ 'service.name': agent, 'session.id': 's' }, ...part),
+    );
+    expect(await inputBy('agent', requests)).toEqual({ [agent]: 13 });
+  });
+
+  const manyPoints = (length) =>
+    Array.from({ length }, (_, index) => ({
+      ...claude('input', 10),
+      attributes: { type: 'input', 'skill.name': `skill ${index}` },
+    }));
+
+  it('count once where more points than are kept come whole and in parts', async () => {
+    const points = manyPoints(150);
+    const requests = [points, ...cut(points, [120])].map((part) => pointsRequest(SENDERS[0].resource, ...part));
+    expect(await inputBy('agent', requests)).toEqual({ 'claude-code': 1500 });
+  });
+
+  it.each([100, 150])('rewrite no row when the halves of %i points come again', async (length) => {
+    const tenant = await ledgerTenant(store, { retention_days: LONGEST_RETENTION_DAYS });
+    const points = manyPoints(length);
+    const send = (part) => tenant.record(reportsIn(pointsRequest(SENDERS[0].resource, ...part)));
+    const versions = () => store.owner.query('SELECT xmin::text FROM fm.events WHERE tenant_id = $1', [tenant.id]);
+    await send(points);
+    const before = await versions();
+    for (const half of cut(points, [length / 2])) await send(half);
+    expect(before).toHaveLength(1);
+    expect(await versions()).toEqual(before);
+  });
+
   it('keep a bounded number of the points of one instant, and all of their sum', async () => {
     const points = Array.from({ length: 1000 }, (_, index) => claude('input', index + 1));
     const request = pointsRequest(SENDERS[0].resource, ...points);

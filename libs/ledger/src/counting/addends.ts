@@ -1,7 +1,7 @@
 import type { Addend, Addends, Quantity } from '@fleetmeter/events';
 import { compareText } from '@fleetmeter/runtime';
 import { copyOf, type Entry } from '../entry.js';
-import { limited, limitOf, QUANTITIES, type Quantities } from '../facts.js';
+import { limited, QUANTITIES, type Quantities } from '../facts.js';
 
 // Points of one instant that differ only in attributes that are not read are one event. They may come in separate
 // requests, and again, so the event keeps their values and marks: a pair counts as often as any one request had it.
@@ -28,14 +28,20 @@ function lacking(known: Entry, other: Entry, name: Quantity): Addend[] {
   });
 }
 
-export const bringsAddends = (known: Entry, other: Entry): boolean =>
-  QUANTITIES.some((name) => other.facts[name] !== undefined && lacking(known, other, name).length > 0);
-
-/** Sorted, so that a sum of fractions does not depend on their order. */
-const ordered = (addends: Addend[], name: Quantity) =>
+/** Sorted, so that neither which are kept nor a sum of fractions depends on their order. */
+const greatest = (addends: Addend[]) =>
   addends
-    .filter(([value]) => value > 0 && value <= limitOf(name))
-    .sort(([a, aMark], [b, bMark]) => b - a || compareText(aMark, bMark));
+    .filter(([value]) => value > 0)
+    .sort(([a, aMark], [b, bMark]) => b - a || compareText(aMark, bMark))
+    .slice(0, MAX_ADDENDS);
+
+const united = (known: Entry, other: Entry, name: Quantity) =>
+  greatest([...addendsOf(known, name), ...lacking(known, other, name)]);
+
+export const bringsAddends = (known: Entry, other: Entry): boolean =>
+  QUANTITIES.some(
+    (name) => other.facts[name] !== undefined && String(united(known, other, name)) !== String(addendsOf(known, name)),
+  );
 
 function shortest(addends: Addends): Entry['addends'] {
   const lists = Object.values(addends);
@@ -50,21 +56,15 @@ function summing(entry: Entry, addendsFor: (name: Quantity) => Addend[]): Entry 
     const own = entry.facts[name] === undefined ? [] : addendsFor(name);
     if (own.length === 0) continue;
     addends[name] = own;
-    sums[name] = sumOf(own);
+    // One request can have had more points than are kept.
+    sums[name] = Math.max(sumOf(own), entry.facts[name] ?? 0);
   }
   return Object.assign(copyOf(entry), { addends: shortest(addends), facts: { ...entry.facts, ...limited(sums) } });
 }
 
-/** A newly reported entry as it is stored. The points past the limit become one. */
-export const withOwnAddends = (entry: Entry): Entry =>
-  summing(entry, (name) => {
-    const addends = ordered(addendsOf(entry, name), name);
-    const rest = addends.splice(MAX_ADDENDS - 1);
-    return rest.length === 0 ? addends : ordered([...addends, [sumOf(rest), '']], name);
-  });
+/** A newly reported entry as it is stored. */
+export const withOwnAddends = (entry: Entry): Entry => summing(entry, (name) => greatest(addendsOf(entry, name)));
 
-/** The merged entry, with each quantity as the sum of both accounts' points: the greatest, up to the limit. */
+/** The merged entry, with each quantity as the sum of both accounts' points. */
 export const withAddendsOf = (merged: Entry, known: Entry, other: Entry): Entry =>
-  summing(merged, (name) =>
-    ordered([...addendsOf(known, name), ...lacking(known, other, name)], name).slice(0, MAX_ADDENDS),
-  );
+  summing(merged, (name) => united(known, other, name));
