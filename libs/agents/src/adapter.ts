@@ -83,7 +83,10 @@ export interface Adapter {
    * metrics then give an event per export, where others are summed by the minute.
    */
   stampsExportOnce?: true;
-  /** Attributes that one process varies between the points of a metric, beyond those that make a draft's `key`. */
+  /**
+   * Attributes that one process varies between the points of a metric, beyond those that make a draft's `key`.
+   * Stored series are named by their values in this order, so add new ones at the end.
+   */
   seriesKeys?: string[];
   coverage?: Coverage;
   /** Makes it one of the agents that `fleetmeter connect` sets up. */

@@ -1,4 +1,12 @@
-import { AGENT_ATTRIBUTE, AGENT_NAME_KEYS, agentOfScope, HOOK_SCOPE_PREFIX, type Admission } from '@fleetmeter/agents';
+import {
+  AGENT_ATTRIBUTE,
+  AGENT_NAME_KEYS,
+  agentOfScope,
+  HOOK_SCOPE_PREFIX,
+  POINT_ATTRIBUTE,
+  SERIES_ATTRIBUTE,
+  type Admission,
+} from '@fleetmeter/agents';
 import {
   fieldOf,
   interned,
@@ -6,10 +14,10 @@ import {
   Reader,
   StringCache,
   TAG,
+  writeAttribute,
   writeValue,
   type MessageType,
   type Signal,
-  type Attributes,
 } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import type { AttributeList } from './attribute-list.js';
@@ -187,8 +195,8 @@ export class RequestWalk {
         record.read(reader, layoutOf(field.message));
         const mark = writer.begin(tag);
         filter.beginRecord();
-        const marks = this.isOurs ? undefined : this.marksOfPoint(filter, agent);
-        this.writeFields(filter, marks ? { ...admission, derived: { ...admission.derived, ...marks } } : admission);
+        this.writeFields(filter, admission);
+        if (!this.isOurs) this.writeMarks(filter, agent);
         writer.end(mark);
       } else if (field) {
         writer.int(tag, reader.varint());
@@ -198,14 +206,15 @@ export class RequestWalk {
     }
   }
 
-  private marksOfPoint(filter: AttributeFilter, { adapter }: Agent): Attributes | undefined {
+  private writeMarks(filter: AttributeFilter, { adapter }: Agent): void {
     const { record } = this;
     const { mark } = this.pass.scrubber;
     const series = seriesMark(record, filter, mark);
     const point = adapter.generic
       ? pointMark(record.attributes, filter, mark)
       : knownPointMark(record.attributes, adapter.seriesKeys ?? [], mark);
-    return series && point ? { ...series, ...point } : (series ?? point);
+    if (series) writeAttribute(filter.writer, record.attributeTag, SERIES_ATTRIBUTE, series);
+    if (point) writeAttribute(filter.writer, record.attributeTag, POINT_ATTRIBUTE, point);
   }
 
   private admit({ adapter }: Agent): Admission | undefined {

@@ -1,12 +1,5 @@
-import {
-  POINT_ATTRIBUTE,
-  SERIES_ATTRIBUTE,
-  SESSION_KEYS,
-  USER_KEYS,
-  type Hasher,
-  type RawRecord,
-} from '@fleetmeter/agents';
-import type { Attributes } from '@fleetmeter/otlp';
+import { SESSION_KEYS, USER_KEYS, type Hasher, type RawRecord } from '@fleetmeter/agents';
+import type { Value } from '@fleetmeter/otlp';
 import type { AttributeFilter } from './attribute-filter.js';
 import type { AttributeList } from './attribute-list.js';
 import { isScalar } from './scrubber.js';
@@ -19,31 +12,31 @@ const PLACES = [
 ];
 
 /** Points that name no session can be alike in all but whose they are, and the allowlist may drop what says so. */
-export function seriesMark(point: RawRecord, filter: AttributeFilter, hash: Hasher): Attributes | undefined {
+export function seriesMark(point: RawRecord, filter: AttributeFilter, hash: Hasher): string | undefined {
   if (SESSION_KEYS.some((key) => point.get(key))) return undefined;
   const parts = [
     ...IDENTITIES.map((key) => filter.treat('hash', key, point.get(key) ?? null)),
     ...PLACES.map((key) => point.get(key)),
   ].map((value) => (isScalar(value) ? String(value) : ''));
-  return parts.some(Boolean) ? { [SERIES_ATTRIBUTE]: hash(JSON.stringify(parts)) } : undefined;
+  return parts.some(Boolean) ? hash(JSON.stringify(parts)) : undefined;
 }
 
 /** Series can share a start and a value, so only their attributes tell them apart. Any of a generic service's may. */
-export function pointMark(attributes: AttributeList, filter: AttributeFilter, hash: Hasher): Attributes {
+export function pointMark(attributes: AttributeList, filter: AttributeFilter, hash: Hasher): string {
   const values = attributes.byKey();
   const pairs = [...values.keys()].sort().map((key) => {
     const value = values.get(key) ?? null;
     return [key, IDENTITIES.includes(key) ? filter.treat('hash', key, value) : value];
   });
-  return { [POINT_ATTRIBUTE]: hash(JSON.stringify(pairs)) };
+  return hash(JSON.stringify(pairs));
 }
 
 /** Of the attributes that the agent itself varies, so that one which a gateway begins to add makes no new series. */
-export function knownPointMark(attributes: AttributeList, keys: string[], hash: Hasher): Attributes | undefined {
-  let text = '';
-  for (const key of keys) {
-    const value = attributes.get(key);
-    if (isScalar(value)) text += JSON.stringify([key, value]);
+export function knownPointMark(attributes: AttributeList, keys: string[], hash: Hasher): string | undefined {
+  let values: Value[] | undefined;
+  for (let index = 0; index < attributes.length; index++) {
+    const place = keys.indexOf(attributes.keyOf(index));
+    if (place >= 0) (values ??= [])[place] = attributes.valueOf(index);
   }
-  return text ? { [POINT_ATTRIBUTE]: hash(text) } : undefined;
+  return values && hash(JSON.stringify(values));
 }
