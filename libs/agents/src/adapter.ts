@@ -31,6 +31,8 @@ export interface RawRecord {
 
 /** Stands a tenant's keyed hash in for private text that normalizing must tell apart. */
 export type Hasher = (text: string) => string;
+/** The form of what a `Hasher` gives. */
+export const KEYED_HASH = /^[0-9a-f]{16}$/;
 
 export interface Admission {
   /** Replaces the record's name, so it is a constant or was checked to be a bare identifier. */

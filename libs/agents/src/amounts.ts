@@ -1,6 +1,7 @@
 import type { Addends, Quantity, Reading, Report } from '@fleetmeter/events';
 import type { TelemetryRecord } from '@fleetmeter/otlp';
 import { groupBy } from '@fleetmeter/runtime';
+import { KEYED_HASH } from './adapter.js';
 import { POINT_ATTRIBUTE } from './common.js';
 import { SUMMED_FACTS } from './facts.js';
 import { toText } from './fields.js';
@@ -13,7 +14,6 @@ export interface Amount {
 }
 
 const SUMMED = new Set<string>(SUMMED_FACTS);
-const HASH = /^[0-9a-f]{16}$/;
 
 /** A point's report has one as a rule. */
 export function amountsOf(report: Report, point: TelemetryRecord): Amount[] {
@@ -28,7 +28,7 @@ export function amountsOf(report: Report, point: TelemetryRecord): Amount[] {
 /** It is stored, and an archive can give any text for it. */
 function markOf(point: TelemetryRecord): string {
   const mark = toText(point.attributes[POINT_ATTRIBUTE]) ?? '';
-  return HASH.test(mark) ? mark : '';
+  return KEYED_HASH.test(mark) ? mark : '';
 }
 
 export function addendsOf(amounts: Amount[]): Addends {

@@ -1,4 +1,5 @@
 import { createHmac, createSecretKey, hash } from 'node:crypto';
+import { KEYED_HASH } from '@fleetmeter/agents';
 
 /** How a tenant's identities are hashed. */
 export interface Hashing {
@@ -8,7 +9,6 @@ export interface Hashing {
   compatibilitySalt?: string | null;
 }
 
-const KEYED = /^[0-9a-f]{16}$/;
 const COMPATIBLE = /^[0-9a-f]{12}$/;
 
 /** The tenant's keyed hash of any text, exactly as it is written. */
@@ -40,4 +40,4 @@ export function pseudonymizer(hashing: Hashing): (identity: string) => string {
 export const pseudonym = (hashing: Hashing, identity: string): string => pseudonymizer(hashing)(identity);
 
 /** Whether the text has the form of a pseudonym, of either kind. */
-export const looksLikePseudonym = (text: string): boolean => KEYED.test(text) || COMPATIBLE.test(text);
+export const looksLikePseudonym = (text: string): boolean => KEYED_HASH.test(text) || COMPATIBLE.test(text);
