@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { UserError } from '@fleetmeter/runtime';
+import { MINUTE_MS, UserError } from '@fleetmeter/runtime';
 import { fileLines, parseObject, TOO_LONG } from './lines.js';
 import { isSubagentFile, readTranscript } from './transcript.js';
 import { CallUpload, type Ingest, type Labels } from './uploads.js';
 
 /** A line is written a little after its time, so each run goes back this far behind the last. */
-const OVERLAP_MS = 10 * 60_000;
+const OVERLAP_MS = 10 * MINUTE_MS;
 
 async function subagentFiles(folder: string, recursive: boolean): Promise<string[]> {
   const names = await readdir(folder, { recursive }).catch(() => []);

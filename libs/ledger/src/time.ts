@@ -1,5 +1,5 @@
 import { TZDate } from '@date-fns/tz';
-import { DAY_MS, HOUR_MS } from '@fleetmeter/runtime';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '@fleetmeter/runtime';
 import { LRUCache } from 'lru-cache';
 
 export const WEEK_MS = 7 * DAY_MS;
@@ -21,7 +21,7 @@ export function iso(time: number): string {
   let text = hourTexts.get(hour);
   if (text === undefined) hourTexts.set(hour, (text = new Date(hour * HOUR_MS).toISOString().slice(0, -10)));
   const rest = time - hour * HOUR_MS;
-  return `${text}${padded(rest / 60_000, 2)}:${padded((rest / 1000) % 60, 2)}.${padded(rest % 1000, 3)}Z`;
+  return `${text}${padded(rest / MINUTE_MS, 2)}:${padded((rest / 1000) % 60, 2)}.${padded(rest % 1000, 3)}Z`;
 }
 
 export const utcDay = (time: number): string => iso(time).slice(0, 10);

@@ -1,5 +1,5 @@
 import { tz } from '@date-fns/tz';
-import { HOUR_MS, UserError } from '@fleetmeter/runtime';
+import { HOUR_MS, MINUTE_MS, UserError } from '@fleetmeter/runtime';
 import { addDays } from 'date-fns/addDays';
 import { addMonths } from 'date-fns/addMonths';
 import { format } from 'date-fns/format';
@@ -42,7 +42,7 @@ function spanOf(text: string, zone: string, now: number): TimeRange | undefined 
 
   const [, digits, unit] = /^([1-9]\d{0,3}) ?(min|h|d|w|mo)$/.exec(word) ?? [];
   const count = Number(digits);
-  if (unit === 'min' || unit === 'h') return instant(now - count * (unit === 'h' ? HOUR_MS : 60_000));
+  if (unit === 'min' || unit === 'h') return instant(now - count * (unit === 'h' ? HOUR_MS : MINUTE_MS));
   if (unit === 'd' || unit === 'w') return instant(dayStart(now, zone, 1 - count * (unit === 'w' ? 7 : 1)));
   if (unit === 'mo') return instant(monthStart(now, zone, 1 - count));
 

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TEST_AGENT } from '@fleetmeter/agents';
 import { driftOf, IngestClient, IngestError, readReceipts, type KeyInfo, type Receipt } from '@fleetmeter/connect';
 import type { Health } from '@fleetmeter/diagnostics';
-import { UserError } from '@fleetmeter/runtime';
+import { MINUTE_MS, UserError } from '@fleetmeter/runtime';
 import { openApi } from '../api-command.js';
 import { describeChecks, describeHealth, type Check } from './doctor-text.js';
 import { findServer, ownFolder, type Server, type ServerOptions } from './server.js';
 
 const WAIT_MS = 20_000;
-const MAX_CLOCK_SKEW_MS = 5 * 60_000;
+const MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS;
 
 type HealthReader = () => Promise<Health>;
 
@@ -34,7 +34,8 @@ async function checkIngest({ url, key }: Server): Promise<{ checks: Check[]; inf
   const bound = [info.team && `team ${info.team}`, info.user_bound && 'a user'].filter(Boolean).join(' and ');
   const checks = [reachable, ok('key', `valid for tenant ${info.tenant}${bound && `, bound to ${bound}`}`)];
   const skew = Math.abs(Date.parse(info.time) - Date.now());
-  if (skew > MAX_CLOCK_SKEW_MS) checks.push(failed('clock', `${Math.round(skew / 60_000)} minutes off the server's`));
+  if (skew > MAX_CLOCK_SKEW_MS)
+    checks.push(failed('clock', `${Math.round(skew / MINUTE_MS)} minutes off the server's`));
   return { checks, info };
 }
 

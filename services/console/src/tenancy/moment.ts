@@ -1,7 +1,8 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '@fleetmeter/runtime';
 import { z } from 'zod';
 
 const DURATION = /^(\d{1,5})([smhd])$/;
-const MS_IN: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const MS_IN: Record<string, number> = { s: 1000, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS };
 const Instant = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
 
 function momentOf(text: string): Date | undefined {
